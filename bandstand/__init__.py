@@ -1,0 +1,1 @@
+"""Bandstand: a songwriting studio."""

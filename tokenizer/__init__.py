@@ -1,0 +1,1 @@
+"""Music to tokens and back. Nothing here imports torch or gradio."""
