@@ -1,0 +1,5 @@
+"""MIDI files in and out."""
+
+from tokenizer.midi.read import read_midi
+
+__all__ = ["read_midi"]
