@@ -1,0 +1,1 @@
+"""Measuring the analysis and the models."""

@@ -1,0 +1,1 @@
+"""Preparing the corpus, and fitting and training the models."""
