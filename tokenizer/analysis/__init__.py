@@ -1,0 +1,21 @@
+"""Hear a song as a musician does: its feel, roles, chords, keys and sections."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from tokenizer.analysis.chords import find_chords
+from tokenizer.analysis.keys import find_keys
+from tokenizer.analysis.roles import find_roles
+from tokenizer.analysis.sections import find_sections
+from tokenizer.analysis.timing import find_timing
+from tokenizer.song import Song
+
+__all__ = ["analyze"]
+
+
+def analyze(song: Song) -> Song:
+    """The song with its whole plan worked out from the notes, which are left as they are."""
+    for step in (find_timing, find_roles, find_chords, find_keys, find_sections):
+        song = step(song)
+    return replace(song, has_plan=True)
