@@ -1,61 +1,85 @@
 """A MIDI file as a Song."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from symusic import Score
 
 from tokenizer.errors import BandstandError
-from tokenizer.song import BEND, CONTROL, NOTE, Bar, Section, Song, Track
-from tokenizer.theory import NO_CHORD, Meter
+from tokenizer.files import read_at_most
+from tokenizer.limits import MAX_FILE_BYTES
+from tokenizer.midi.events import COPYRIGHT, KEY_PRESSURE, NOTE_ON, PRESSURE, SYSEX, Events, read_events
+from tokenizer.midi.timeline import in_musical_time, lay_bars, read_meters, read_tempos
+from tokenizer.midi.tracks import read_tracks
+from tokenizer.midi.words import read_markers, sung_events, with_lyrics
+from tokenizer.song import Section, Song, Track
 
-
-def _records(columns: dict, dtype: np.dtype, *names: str) -> np.ndarray:
-    records = np.empty(len(columns["time"]), dtype)
-    for field, name in zip(dtype.names or (), names, strict=True):
-        records[field] = columns[name]
-    return records[np.argsort(records["tick"], kind="stable")]
+_TAIL_QUARTERS = 64  # how long after the last bar a fade or a tempo change is still part of the song
 
 
 def read_midi(source: str | Path | bytes) -> Song:
-    """Read a file, or its bytes."""
-    try:
-        score = Score.from_midi(source if isinstance(source, bytes) else Path(source).read_bytes(), sanitize_data=True)
-    except (OSError, RuntimeError, ValueError) as error:
-        raise BandstandError(f"This file cannot be read: {error}") from error
-    tracks = tuple(
-        Track(
-            track.name,
-            track.program,
-            track.is_drum,
-            _records(track.notes.numpy(), NOTE, "time", "duration", "pitch", "velocity"),
-            "drums" if track.is_drum else "piano",
-            _records(track.controls.numpy(), CONTROL, "time", "number", "value"),
-            _records(track.pitch_bends.numpy(), BEND, "time", "value"),
-            tuple((lyric.time, lyric.text) for lyric in track.lyrics),
-        )
-        for track in score.tracks
-        if len(track.notes)
+    """Read a file, or its bytes. `Song.notices` says what was repaired or left out."""
+    data = source if isinstance(source, bytes) else read_at_most(source, MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise BandstandError(f"This file is larger than {MAX_FILE_BYTES >> 20} MB, the most that Bandstand takes.")
+    notices: list[str] = []
+    events = in_musical_time(read_events(data, notices))
+    if not np.any((events.messages.kind == NOTE_ON) & (events.messages.second > 0)):
+        raise BandstandError("This MIDI file has no notes.")
+    resolution = events.division
+    tracks, chunks = read_tracks(events, notices)
+    tempos, meters = read_tempos(events, notices), read_meters(events, notices)
+    bars = lay_bars(meters, tempos, resolution, max(_last_tick(track, resolution) for track in tracks))
+    tracks = with_lyrics(tracks, chunks, sung_events(events), resolution)
+    song = Song(
+        resolution, tuple(tracks), bars, (Section("Song", "verse", 0, len(bars)),), tempos, read_markers(events)
     )
-    if not tracks or score.tpq <= 0:
-        raise BandstandError("This file has no notes.")
-    end = max(int((track.notes["tick"] + np.maximum(track.notes["ticks"], 1)).max()) for track in tracks)
-    tempos = sorted(({0: 500_000} | {tempo.time: tempo.mspq for tempo in score.tempos if tempo.mspq > 0}).items())
-    meters = {0: Meter()} | {m.time: Meter(m.numerator, m.denominator) for m in score.time_signatures if m.numerator}
-    starts = sorted(tick for tick in meters if tick < end)
-    tempo_ticks = np.array([tick for tick, _ in tempos])
-    bars: list[Bar] = []
-    for tick, change in zip(starts, [*starts[1:], 2**62], strict=True):
-        meter = meters[tick]
-        while tick < min(change, end):
-            ticks = max(1, round(meter.quarters * score.tpq))
-            if tick + ticks > change:
-                ticks = change - tick
-                meter = Meter(max(1, round(ticks / score.tpq * meter.denominator / 4)), meter.denominator)
-            bpm = 6e7 / tempos[np.searchsorted(tempo_ticks, tick, "right") - 1][1]
-            bars.append(Bar(tick, ticks, meter, bpm, (NO_CHORD,) * meter.beats))
-            tick += ticks
-            if len(bars) > 2000:
-                raise BandstandError("This file is longer than 2,000 bars.")
-    markers = tuple((marker.time, marker.text) for marker in score.markers)
-    return Song(score.tpq, tracks, tuple(bars), (Section("Song", "verse", 0, len(bars)),), tuple(tempos), markers)
+    return _without_stragglers(replace(song, notices=(*notices, *_losses(events, song))))
+
+
+def _last_tick(track: Track, resolution: int) -> int:
+    """A hit has no length to speak of, and a release just past a bar line does not open another bar."""
+    onsets = track.notes["tick"]
+    if track.is_drum:
+        return int(onsets[-1])
+    return int(max(onsets[-1], (onsets + track.notes["ticks"]).max() - resolution // 8 - 1))
+
+
+def _losses(events: Events, song: Song) -> list[str]:
+    """Notices of what a Song has no place for."""
+    kinds = {meta.kind for meta in events.metas}
+    present = {
+        "aftertouch": np.any((events.messages.kind == KEY_PRESSURE) | (events.messages.kind == PRESSURE)),
+        "synthesizer settings (SysEx)": SYSEX in kinds,
+        "copyright line": COPYRIGHT in kinds,
+    }
+    lost = [name for name, is_present in present.items() if is_present]
+    notices = [f"What you save will not have the file's {' or '.join(lost)}."] if lost else []
+    words = [text for track in song.tracks for _, text in ((0, track.name), *track.lyrics)]
+    if any("\ufffd" in text for text in (*words, *(name for _, name in song.markers))):
+        notices.append("Some letters in the file's names or lyrics are not UTF-8, and show as \ufffd.")
+    return notices
+
+
+def _without_stragglers(song: Song) -> Song:
+    """`song` without the events that come so long after its last bar that they would only stretch it."""
+    end = int(song.bar_ticks[-1]) + _TAIL_QUARTERS * song.ticks_per_quarter
+    ticks = [ticks[-1] for t in song.tracks for ticks in (t.controls["tick"], t.bends["tick"]) if len(ticks)]
+    ticks += [timed[-1][0] for timed in (song.tempos, song.markers, *(t.lyrics for t in song.tracks)) if timed]
+    if max(ticks) <= end:
+        return song
+
+    def early(timed: tuple) -> tuple:
+        return tuple(event for event in timed if event[0] <= end)
+
+    tracks = tuple(
+        replace(
+            t,
+            controls=t.controls[t.controls["tick"] <= end],
+            bends=t.bends[t.bends["tick"] <= end],
+            lyrics=early(t.lyrics),
+        )
+        for t in song.tracks
+    )
+    notices = (*song.notices, "Events long after the last note were left out.")
+    return replace(song, tracks=tracks, tempos=early(song.tempos), markers=early(song.markers), notices=notices)
