@@ -2,38 +2,120 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
-from tokenizer.analysis.chroma import beat_chroma
+from tokenizer.analysis.chord_network import REACH, forward, network_inputs
+from tokenizer.analysis.chroma import VOICES, beat_chroma
 from tokenizer.analysis.timing import beat_grid
 from tokenizer.analysis.viterbi import steady_path
 from tokenizer.song import Song
 from tokenizer.theory import NO_CHORD, QUALITIES, Chord
 
+WEIGHTS_FILE = Path(__file__).with_name("chords.npz")
+
 CHORDS = tuple(Chord(root, quality) for root in range(12) for quality in QUALITIES)
-TONES = np.array([[pitch in chord.pitch_classes for pitch in range(12)] for chord in CHORDS], np.float32)
 ROOTS = np.array([chord.root for chord in CHORDS])
-RARITY = np.tile([0, 0, 0.08, 0.12, 0.04, 0.06, 0.05, 0.1, 0.08, 0.08, 0.07], 12)
+TONES = np.array([[pitch in chord.pitch_classes for pitch in range(12)] for chord in CHORDS], np.float32)
+# Chords are kin when one only adds a seventh to the other.
+KIN = np.array([[a[:3] == b[:3] for a in QUALITIES.values()] for b in QUALITIES.values()], np.float32)
+
+# Costs and bonuses are in nats, like the network's scores.
+CHANGE_COST = 1.0
+DOUBT_COST = 0.7  # times the network's surprise at a change on that beat
+SEVENTH_WEIGHT = 0.5  # of the choice between kin, which should seldom break a chord in two
+TEMPLATE_WEIGHT = 4.0
+BASS_CHANGE_COST = 5.0
+ROOT_BONUS = 0.7
 
 
-def template_scores(chroma: np.ndarray) -> np.ndarray:
-    inner, _, bass, _, top = chroma.mean(1).transpose(1, 0, 2)
-    heard = np.sqrt(inner) + 0.35 * top
-    heard /= np.linalg.norm(heard, axis=1, keepdims=True) + 0.1
-    return heard @ (TONES / np.sqrt(TONES.sum(1, keepdims=True))).T + 0.15 * bass[:, ROOTS] - RARITY
+@cache
+def _shipped_weights() -> Mapping[str, np.ndarray]:
+    with np.load(WEIGHTS_FILE) as arrays:
+        return {name: array.astype(np.float32) for name, array in arrays.items()}
 
 
-def find_chords(song: Song) -> Song:
-    """The song with each bar's `chords` set."""
-    chroma = beat_chroma(song)
-    _, first = beat_grid(song)
-    costs = np.full(len(chroma), 0.3)
-    costs[first[:-1]] = 0.08
-    path = steady_path(template_scores(chroma), costs)
-    bars = [
-        replace(bar, chords=tuple(CHORDS[i] if chroma[a:b].any() else NO_CHORD for i in path[a:b]))
-        for bar, a, b in zip(song.bars, first, first[1:], strict=False)
-    ]
+def find_chords(song: Song, weights: Mapping[str, np.ndarray] | None = None) -> Song:
+    """The song with each bar's `chords` set. Its roles must be known. `weights` replace the shipped network's."""
+    chroma, (_, first_beats) = beat_chroma(song), beat_grid(song)
+    spans = [slice(start, end) for start, end in pairwise(first_beats.tolist())]
+    chord_scores, bass_scores, costs = _scores(chroma, first_beats, weights or _shipped_weights())
+    twins = _twins(chroma, spans)
+
+    chords = _agree(steady_path(chord_scores, costs), twins)
+    bass_scores[np.arange(len(chords)), ROOTS[chords]] += ROOT_BONUS
+    basses = steady_path(bass_scores, BASS_CHANGE_COST * (np.diff(chords, prepend=-1) == 0))
+    named = _agree(12 * chords + basses, twins).tolist()
+    names = {code: _with_bass(CHORDS[code // 12], code % 12) for code in set(named)}
+
+    beats = [names[code] for code in named]
+    for beat in np.flatnonzero(_silent(chroma, spans)):
+        beats[beat] = NO_CHORD
+    bars = (replace(bar, chords=tuple(beats[span])) for bar, span in zip(song.bars, spans, strict=True))
     return replace(song, bars=tuple(bars))
+
+
+def _scores(
+    chroma: np.ndarray, first_beats: np.ndarray, weights: Mapping[str, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each beat: the scores of the chords, the scores of the basses, and the cost of a change of chord."""
+    notes, place = network_inputs(chroma, first_beats)
+    padded = np.pad(notes, ((0, REACH), (0, 0), (0, 0))), np.pad(place, ((0, REACH), (0, 0)))
+    chord, bass, change = (logits[:-REACH] for logits in forward(weights, *padded))
+    odds = np.exp(np.maximum(chord - chord.max(1, keepdims=True), -20))
+    kin_odds = (odds.reshape(-1, len(QUALITIES)) @ KIN).reshape(odds.shape)
+    scores = SEVENTH_WEIGHT * np.log(odds) + (1 - SEVENTH_WEIGHT) * np.log(kin_odds)
+    return scores + TEMPLATE_WEIGHT * _template_fit(chroma), bass, CHANGE_COST + DOUBT_COST * np.logaddexp(0, -change)
+
+
+def _template_fit(chroma: np.ndarray) -> np.ndarray:
+    """The cosine of each beat's accompaniment to each chord's tones.
+
+    It keeps the network, which knows what pop songs usually do, to what this one plainly plays.
+    """
+    heard = np.sqrt(chroma[:, :, VOICES.index("inner")].mean(1))
+    heard += 0.5 * chroma[:, :, VOICES.index("top")].mean(1) * (heard == 0)
+    heard /= np.maximum(np.linalg.norm(heard, axis=1, keepdims=True), 1.5)
+    return heard @ (TONES / np.linalg.norm(TONES, axis=1, keepdims=True)).T
+
+
+def _twins(chroma: np.ndarray, spans: list[slice]) -> list[list[slice]]:
+    """Groups of bars that play the same notes."""
+    groups = defaultdict(list)
+    present = chroma[:, :, [VOICES.index(voice) for voice in ("inner", "bass", "top")]] > 0
+    for span in spans:
+        groups[present[span].tobytes()].append(span)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _agree(path: np.ndarray, twins: list[list[slice]]) -> np.ndarray:
+    """`path` with each group of twin bars given its commonest reading."""
+    agreed = path.copy()
+    for group in twins:
+        ((reading, _),) = Counter(tuple(path[span].tolist()) for span in group).most_common(1)
+        for span in group:
+            agreed[span] = reading
+    return agreed
+
+
+def _with_bass(chord: Chord, bass: int) -> Chord:
+    return chord if bass == chord.root else replace(chord, bass=bass)
+
+
+def _silent(chroma: np.ndarray, spans: list[slice]) -> np.ndarray:
+    """The beats with no chord: empty bars, and the wait before a pickup. A chord lasts through any shorter rest."""
+    sounding = chroma.any((1, 2, 3))
+    silent = np.zeros(len(chroma), bool)
+    after_silence = True
+    for span in spans:
+        is_empty = not sounding[span].any()
+        if is_empty or after_silence:
+            silent[span] = ~np.logical_or.accumulate(sounding[span])
+        after_silence = is_empty
+    return silent

@@ -6,19 +6,77 @@ from dataclasses import replace
 
 import numpy as np
 
+from tokenizer.analysis.chord_network import FROM_ROOT
 from tokenizer.analysis.chroma import pitched_tracks
 from tokenizer.analysis.viterbi import steady_path
 from tokenizer.song import Song
-from tokenizer.theory import MAJOR_SCALE, NO_CHORD, Key
+from tokenizer.theory import NO_CHORD, QUALITIES, Key
 
-SCALES = np.array([[(pitch - tonic) % 12 in MAJOR_SCALE for tonic in range(12)] for pitch in range(12)], float)
+KEYS = tuple(Key(tonic, minor) for minor in (False, True) for tonic in range(12))
+MODULATION_COST = 9.0  # a bar that is plainly in another key is worth about 3; a borrowed chord or two is not enough
+NOTES_WEIGHT = 3.0
+ENDS_WEIGHT = 0.06  # of the first and the last chord in choosing the mode, as a share of the bars
+
+# Rough odds of each semitone above the tonic, in major and in minor. Relative keys share a scale, so that the notes
+# choose the key signature and leave the mode to the chords; blue notes and minor's leading note are half at home.
+NOTE_ODDS = np.array([
+    [10, 0.7, 10, 1.5, 10, 9, 1, 10, 1, 10, 2, 8],
+    [10, 1, 8, 10, 0.7, 10, 1.2, 10, 8, 1.8, 10, 2],
+])  # fmt: skip
+# Rough odds of a chord on each degree: (mode, major or minor third, degree).
+CHORD_ODDS = np.array([
+    [[30, 0.2, 2, 0.8, 1.5, 18, 0.1, 18, 0.8, 1, 3, 0.3], [0.3, 0.1, 7, 0.1, 4, 1, 0.3, 0.7, 0.1, 9, 0.1, 0.5]],
+    [[1, 0.7, 0.6, 8, 0.1, 3, 0.1, 8, 12, 0.1, 13, 0.1], [32, 0.1, 1.5, 0.1, 0.1, 10, 0.1, 6, 0.1, 0.2, 0.3, 0.2]],
+])  # fmt: skip
 
 
 def find_keys(song: Song) -> Song:
     """The song with each bar's `key` set. Its chords must be known."""
-    heard = np.zeros((len(song.bars), 12))
+    chords = _chord_shares(song)
+    chord_fit = _in_each_key(chords, CHORD_ODDS)
+    scores = chord_fit + NOTES_WEIGHT * _in_each_key(_note_shares(song)[:, None], NOTE_ODDS[:, None])
+    path = steady_path(scores, MODULATION_COST)
+    keys = _settle_modes(path, chords, chord_fit)
+    return replace(song, bars=tuple(replace(bar, key=KEYS[key]) for bar, key in zip(song.bars, keys, strict=True)))
+
+
+def _settle_modes(path: np.ndarray, chords: np.ndarray, chord_fit: np.ndarray) -> np.ndarray:
+    """One mode for all the bars that share a key signature: a song does not modulate to its relative."""
+    shifts = np.array([key.shift for key in KEYS])
+    tonic_shares = chords.reshape(-1, len(KEYS))  # chords and keys are numbered alike
+    settled = path.copy()
+    for shift in np.unique(shifts[path]):
+        bars, relatives = shifts[path] == shift, np.flatnonzero(shifts == shift)
+        sounding = np.flatnonzero(bars & tonic_shares.any(1))
+        fit = chord_fit[bars].sum(0)
+        if len(sounding):
+            fit += max(ENDS_WEIGHT * len(sounding), 1) * tonic_shares[sounding[[0, -1]]].sum(0)
+        settled[bars] = relatives[fit[relatives].argmax()]
+    return settled
+
+
+def _in_each_key(shares: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """The log-likelihood (bars, 24) of `shares` (bars, kinds, 12) under `odds` (modes, kinds, 12)."""
+    likelihood = np.log(odds / odds.sum((1, 2), keepdims=True))
+    return np.einsum("bktd,mkd->bmt", shares[:, :, FROM_ROOT], likelihood).reshape(len(shares), -1)
+
+
+def _chord_shares(song: Song) -> np.ndarray:
+    """The share of each bar under each root, with a major or a minor third: (bars, 2, 12)."""
+    shares = np.zeros((len(song.bars), 2, 12))
     for index, bar in enumerate(song.bars):
         for chord in bar.chords:
-            heard[index, list(chord.pitch_classes)] += 1 / 3 / len(bar.chords)
-    path = steady_path(heard @ SCALES, 2.5)
-    return replace(song, bars=tuple(replace(b, key=Key(int(t))) for b, t in zip(song.bars, path, strict=True)))
+            if chord != NO_CHORD:
+                shares[index, int(QUALITIES[chord.quality][1] == 3), chord.root] += 1 / len(bar.chords)
+    return shares
+
+
+def _note_shares(song: Song) -> np.ndarray:
+    """The share of each bar's playing time on each pitch class: (bars, 12)."""
+    time = np.zeros(12 * len(song.bars))
+    for track in pitched_tracks(song):
+        bars = np.searchsorted(song.bar_ticks[:-1], track.notes["tick"], "right") - 1
+        quarters = np.clip(track.notes["ticks"] / song.ticks_per_quarter, 0.25, 2)
+        time += np.bincount(12 * bars + track.notes["pitch"] % 12, quarters, len(time))
+    by_bar = time.reshape(-1, 12)
+    return by_bar / np.maximum(by_bar.sum(1, keepdims=True), 2)
