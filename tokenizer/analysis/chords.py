@@ -22,7 +22,7 @@ WEIGHTS_FILE = Path(__file__).with_name("chords.npz")
 
 CHORDS = tuple(Chord(root, quality) for root in range(12) for quality in QUALITIES)
 ROOTS = np.array([chord.root for chord in CHORDS])
-TONES = np.array([[pitch in chord.pitch_classes for pitch in range(12)] for chord in CHORDS], np.float32)
+IS_PLAIN = np.array([chord.quality in ("maj", "min") for chord in CHORDS])
 # Chords are kin when one only adds a seventh to the other.
 KIN = np.array([[a[:3] == b[:3] for a in QUALITIES.values()] for b in QUALITIES.values()], np.float32)
 
@@ -30,9 +30,9 @@ KIN = np.array([[a[:3] == b[:3] for a in QUALITIES.values()] for b in QUALITIES.
 CHANGE_COST = 1.0
 DOUBT_COST = 0.7  # times the network's surprise at a change on that beat
 SEVENTH_WEIGHT = 0.5  # of the choice between kin, which should seldom break a chord in two
-TEMPLATE_WEIGHT = 4.0
+PLAIN_BONUS = 0.3  # where in doubt, a triad
 BASS_CHANGE_COST = 5.0
-ROOT_BONUS = 0.7
+ROOT_BONUS = 0.4
 
 
 @cache
@@ -71,18 +71,7 @@ def _scores(
     odds = np.exp(np.maximum(chord - chord.max(1, keepdims=True), -20))
     kin_odds = (odds.reshape(-1, len(QUALITIES)) @ KIN).reshape(odds.shape)
     scores = SEVENTH_WEIGHT * np.log(odds) + (1 - SEVENTH_WEIGHT) * np.log(kin_odds)
-    return scores + TEMPLATE_WEIGHT * _template_fit(chroma), bass, CHANGE_COST + DOUBT_COST * np.logaddexp(0, -change)
-
-
-def _template_fit(chroma: np.ndarray) -> np.ndarray:
-    """The cosine of each beat's accompaniment to each chord's tones.
-
-    It keeps the network, which knows what pop songs usually do, to what this one plainly plays.
-    """
-    heard = np.sqrt(chroma[:, :, VOICES.index("inner")].mean(1))
-    heard += 0.5 * chroma[:, :, VOICES.index("top")].mean(1) * (heard == 0)
-    heard /= np.maximum(np.linalg.norm(heard, axis=1, keepdims=True), 1.5)
-    return heard @ (TONES / np.linalg.norm(TONES, axis=1, keepdims=True)).T
+    return scores + PLAIN_BONUS * IS_PLAIN, bass, CHANGE_COST + DOUBT_COST * np.logaddexp(0, -change)
 
 
 def _twins(chroma: np.ndarray, spans: list[slice]) -> list[list[slice]]:

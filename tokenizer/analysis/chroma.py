@@ -15,8 +15,9 @@ UNPITCHED_PROGRAMS = frozenset({47, *range(115, 128), 113})  # timpani, agogo, d
 
 
 def pitched_tracks(song: Song) -> list[Track]:
-    """The tracks that say something about harmony."""
-    return [t for t in song.tracks if len(t.notes) and not t.is_drum and t.program not in UNPITCHED_PROGRAMS]
+    """The tracks that say something about harmony. A doubled tune would pass its passing notes off as chord tones."""
+    tracks = [t for t in song.tracks if len(t.notes) and not t.is_drum and t.program not in UNPITCHED_PROGRAMS]
+    return [track for track in tracks if track.role != "melody" or track.doubles is None]
 
 
 def beat_chroma(song: Song) -> np.ndarray:
@@ -38,12 +39,9 @@ def beat_chroma(song: Song) -> np.ndarray:
 
 def _voices(slots: int, slot: np.ndarray, pitch: np.ndarray, is_melody: np.ndarray, struck: np.ndarray) -> np.ndarray:
     """(slots, voices, 12), from the pitches that sound in each slot."""
-    rank = pitch + 128 * is_melody  # the tune is the top line, even where the band plays above it
-    top, low = np.full(slots, -1), np.full(slots, 256)
-    np.maximum.at(top, slot, rank)
-    np.minimum.at(low, slot, rank)
+    is_top = _is_highest(slots, slot, pitch + 128 * is_melody)  # the tune is on top, even under a descant
+    is_low = _is_highest(slots, slot, 128 * ~is_top - pitch)
     cell = slot * 12 + pitch % 12
-    is_top, is_low = rank == top[slot], rank == low[slot]
     is_top &= ~is_low | (pitch >= 55)  # a line on its own is a tune or a bass by its register
     weights = (~is_top, ~is_top & struck, is_low & ~is_top, is_low * np.clip((60 - pitch) / 15, 0, 1), is_top)
     voices = np.stack([np.bincount(cell, weight, slots * 12).reshape(slots, 12) for weight in weights], axis=1)
@@ -51,6 +49,12 @@ def _voices(slots: int, slot: np.ndarray, pitch: np.ndarray, is_melody: np.ndarr
     scale = np.maximum(voices[:, :1].max(2, keepdims=True), 1)
     voices[:, :2] /= scale
     return np.minimum(voices, 1)
+
+
+def _is_highest(slots: int, slot: np.ndarray, rank: np.ndarray) -> np.ndarray:
+    highest = np.full(slots, -128)
+    np.maximum.at(highest, slot, rank)
+    return rank == highest[slot]
 
 
 def _slotted(track: Track, beat_ticks: np.ndarray) -> np.ndarray:

@@ -13,9 +13,13 @@ from tokenizer.song import Song
 from tokenizer.theory import NO_CHORD, QUALITIES, Key
 
 KEYS = tuple(Key(tonic, minor) for minor in (False, True) for tonic in range(12))
-MODULATION_COST = 9.0  # a bar that is plainly in another key is worth about 3; a borrowed chord or two is not enough
-NOTES_WEIGHT = 3.0
-ENDS_WEIGHT = 0.06  # of the first and the last chord in choosing the mode, as a share of the bars
+SHIFTS = np.array([key.shift for key in KEYS])  # the same for keys that share a signature
+
+# In nats. A bar that is plainly in a distant key is worth about 5, and one in a neighbouring key under 1.
+MODULATION_COST = 12.0
+HOME_BONUS = 0.5  # for each bar in the song's main key, so that leaning on the subdominant is not a modulation
+NOTES_WEIGHT = 2.5
+ENDS_WEIGHT = 0.03  # of the first and the last chord in choosing the mode, as a share of the bars
 
 # Rough odds of each semitone above the tonic, in major and in minor. Relative keys share a scale, so that the notes
 # choose the key signature and leave the mode to the chords; blue notes and minor's leading note are half at home.
@@ -36,17 +40,18 @@ def find_keys(song: Song) -> Song:
     chord_fit = _in_each_key(chords, CHORD_ODDS)
     scores = chord_fit + NOTES_WEIGHT * _in_each_key(_note_shares(song)[:, None], NOTE_ODDS[:, None])
     path = steady_path(scores, MODULATION_COST)
+    at_home = SHIFTS[np.bincount(path).argmax()] == SHIFTS
+    path = steady_path(scores + HOME_BONUS * at_home, MODULATION_COST)
     keys = _settle_modes(path, chords, chord_fit)
     return replace(song, bars=tuple(replace(bar, key=KEYS[key]) for bar, key in zip(song.bars, keys, strict=True)))
 
 
 def _settle_modes(path: np.ndarray, chords: np.ndarray, chord_fit: np.ndarray) -> np.ndarray:
     """One mode for all the bars that share a key signature: a song does not modulate to its relative."""
-    shifts = np.array([key.shift for key in KEYS])
     tonic_shares = chords.reshape(-1, len(KEYS))  # chords and keys are numbered alike
     settled = path.copy()
-    for shift in np.unique(shifts[path]):
-        bars, relatives = shifts[path] == shift, np.flatnonzero(shifts == shift)
+    for shift in np.unique(SHIFTS[path]):
+        bars, relatives = SHIFTS[path] == shift, np.flatnonzero(SHIFTS == shift)
         sounding = np.flatnonzero(bars & tonic_shares.any(1))
         fit = chord_fit[bars].sum(0)
         if len(sounding):
