@@ -8,7 +8,8 @@ import numpy as np
 from tokenizer.errors import BandstandError
 from tokenizer.files import read_at_most
 from tokenizer.limits import MAX_FILE_BYTES
-from tokenizer.midi.events import COPYRIGHT, KEY_PRESSURE, NOTE_ON, PRESSURE, SYSEX, Events, read_events
+from tokenizer.midi.events import COPYRIGHT, KEY_PRESSURE, NOTE_ON, PRESSURE, SYSEX, TEXT, Events, read_events
+from tokenizer.midi.reopen import reopen
 from tokenizer.midi.timeline import in_musical_time, lay_bars, read_meters, read_tempos
 from tokenizer.midi.tracks import read_tracks
 from tokenizer.midi.words import read_markers, sung_events, with_lyrics
@@ -34,7 +35,8 @@ def read_midi(source: str | Path | bytes) -> Song:
     song = Song(
         resolution, tuple(tracks), bars, (Section("Song", "verse", 0, len(bars)),), tempos, read_markers(events)
     )
-    return _without_stragglers(replace(song, notices=(*notices, *_losses(events, song))))
+    song = replace(song, notices=(*notices, *_losses(events, song)))
+    return _without_stragglers(reopen(song, [meta.data for meta in events.of_kind(TEXT)], meters))
 
 
 def _last_tick(track: Track, resolution: int) -> int:

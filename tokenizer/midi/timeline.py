@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -103,7 +104,7 @@ def _fit(quarters: float, meter: Meter) -> Meter:
 def meter_changes(bars: Sequence[Bar], resolution: int) -> dict[int, Meter]:
     """The time signatures that lay `bars` out."""
     changes = {0: bars[0].meter}
-    for before, bar in zip(bars, bars[1:], strict=False):
+    for before, bar in pairwise(bars):
         if bar.meter != before.meter or abs(before.ticks - before.meter.quarters * resolution) > 1:
             changes[bar.tick] = bar.meter
     return changes
