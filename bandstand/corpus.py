@@ -11,17 +11,17 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from tokenizer.errors import BandstandError
+from tokenizer.limits import MAX_FILE_BYTES
 
 MIDI_SUFFIXES = (".mid", ".midi", ".kar", ".rmi")
 TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-# A longer file is cut one byte past this, so that the MIDI reader refuses it by its size and it is counted as refused.
-MAX_FILE_BYTES = 16 * 2**20
 
 
 def midi_files(*sources: Path) -> Iterator[tuple[str, bytes]]:
     """The name and bytes of each MIDI file in `sources`: files, archives, and folders of both.
 
     A name is relative to its folder or archive. Folders are read in order of name, archives in their stored order.
+    An oversized file is cut one byte past the limit, so that `read_midi` refuses it for its size.
     """
     for source in map(Path, sources):
         if source.is_dir():

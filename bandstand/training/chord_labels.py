@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import mido
 import numpy as np
 
 from bandstand.corpus import midi_files, read_labels
@@ -18,8 +16,11 @@ from tokenizer.analysis.chroma import beat_chroma
 from tokenizer.analysis.timing import beat_grid
 from tokenizer.errors import BandstandError
 from tokenizer.midi import read_midi
+from tokenizer.midi.events import KEY_SIGNATURE, LYRIC, MARKER, TEXT, Meta, read_events
+from tokenizer.midi.timeline import in_musical_time
 from tokenizer.song import Song
-from tokenizer.theory import NO_CHORD, Chord
+from tokenizer.spelling import pitch_class
+from tokenizer.theory import NO_CHORD, Chord, Key
 
 _BY_TONES = {(frozenset(chord.pitch_classes), chord.root): chord for chord in CHORDS}
 _KARAOKE_EVENT = re.compile(rb"\xff[\x01\x05\x06].%[A-G]", re.DOTALL)
@@ -40,6 +41,7 @@ class LabelledSong:
     song: Song
     chords: tuple[Chord | None, ...]
     split: str  # train, validation or test
+    keys: tuple[Key, ...] = ()  # of each bar, where known
 
 
 def piano_songs(data: Path) -> Iterator[LabelledSong]:
@@ -52,9 +54,9 @@ def piano_songs(data: Path) -> Iterator[LabelledSong]:
         moments = beat_ticks[:-1] + np.diff(beat_ticks) / 4
         sounding = (blocks["tick"] <= moments[:, None]) & (moments[:, None] < blocks["tick"] + blocks["ticks"])
         chords = tuple(_block_chord(blocks["pitch"][row].tolist()) for row in sounding)
-        tenth = _tenth(Path(name).name)
+        tenth = _digest(Path(name).name) % 10
         split = "test" if tenth < 2 else "validation" if tenth == 2 else "train"
-        yield LabelledSong(replace(song, tracks=piano), chords, split)
+        yield LabelledSong(replace(song, tracks=piano), chords, split, _signed_keys(song, content))
 
 
 def band_songs(data: Path) -> Iterator[LabelledSong]:
@@ -68,10 +70,10 @@ def band_songs(data: Path) -> Iterator[LabelledSong]:
             continue
         try:
             song = read_midi(content)
-            symbols = _karaoke_symbols(content, song.ticks_per_quarter)
-        except (BandstandError, OSError, EOFError, ValueError, mido.KeySignatureError):
+        except BandstandError:
             continue
-        if chords := _aligned(song, symbols):
+        words = (meta for meta in _metas(content, TEXT, LYRIC, MARKER) if re.match("%[A-G]", meta.text))
+        if chords := _aligned(song, [(meta.tick, _karaoke_chord(meta.text.strip())) for meta in words]):
             split = rows[name]["split"]
             is_lent = split == "train" and _digest(rows[name]["group"]) % 4 == 0
             yield LabelledSong(song, chords, "validation" if is_lent else split)
@@ -81,8 +83,17 @@ def _digest(name: str) -> int:
     return int(hashlib.sha256(name.encode()).hexdigest(), 16)
 
 
-def _tenth(name: str) -> int:
-    return _digest(name) % 10
+def _metas(content: bytes, *kinds: int) -> list[Meta]:
+    metas = in_musical_time(read_events(content, [])).metas
+    return sorted(meta for meta in metas if meta.kind in kinds)
+
+
+def _signed_keys(song: Song, content: bytes) -> tuple[Key, ...]:
+    """The key signature in the middle of each bar."""
+    signatures = _metas(content, KEY_SIGNATURE)
+    keys = [Key((7 * int.from_bytes(m.data[:1], signed=True) + 9 * m.data[1]) % 12, m.data[1] == 1) for m in signatures]
+    changes = [meta.tick for meta in signatures[1:]]
+    return tuple(keys[np.searchsorted(changes, bar.tick + bar.ticks // 2)] for bar in song.bars) if keys else ()
 
 
 def _block_chord(pitches: list[int]) -> Chord | None:
@@ -96,28 +107,15 @@ def _block_chord(pitches: list[int]) -> Chord | None:
     return None
 
 
-def _karaoke_symbols(content: bytes, ticks_per_quarter: int) -> list[tuple[float, Chord | None]]:
-    file = mido.MidiFile(file=io.BytesIO(content), clip=True)
-    symbols = []
-    for track in file.tracks:
-        for tick, event in zip(np.cumsum([event.time for event in track]), track, strict=True):
-            if re.match("%[A-G]", getattr(event, "text", "")):
-                symbols.append((tick * ticks_per_quarter / file.ticks_per_beat, _karaoke_chord(event.text.strip())))
-    return sorted(symbols, key=lambda symbol: symbol[0])
-
-
 def _karaoke_chord(symbol: str) -> Chord | None:
     match = _KARAOKE_SYMBOL.fullmatch(symbol)
     if not match or match[2] not in _KARAOKE_QUALITIES:
         return None
-    root, bass = (
-        ("C D EF G A B".index(note[0]) + note.count("#") - note.count("b")) % 12
-        for note in (match[1], match[3] or match[1])
-    )
+    root, bass = pitch_class(match[1]), pitch_class(match[3] or match[1])
     return Chord(root, _KARAOKE_QUALITIES[match[2]], None if bass == root else bass)
 
 
-def _aligned(song: Song, symbols: list[tuple[float, Chord | None]]) -> tuple[Chord | None, ...]:
+def _aligned(song: Song, symbols: list[tuple[int, Chord | None]]) -> tuple[Chord | None, ...]:
     """The chord on each beat, or nothing where the chart does not fit the notes.
 
     Karaoke shows a chord early, by a lead that each file chooses: take the one that puts most notes in their chords.

@@ -18,14 +18,13 @@ from bandstand.training.chord_labels import LabelledSong, band_songs, piano_song
 from tokenizer.analysis.chord_network import forward, network_inputs, weight_shapes
 from tokenizer.analysis.chords import CHORDS, WEIGHTS_FILE, find_chords
 from tokenizer.analysis.chroma import VOICES, beat_chroma, pitched_tracks
+from tokenizer.analysis.network import Weights
 from tokenizer.analysis.roles import find_roles
 from tokenizer.analysis.timing import beat_grid, find_timing
 from tokenizer.errors import BandstandError
 from tokenizer.midi import read_midi
 from tokenizer.song import Song
 from tokenizer.theory import QUALITIES, Chord
-
-Weights = dict[str, np.ndarray]
 
 CROP_BEATS = 64
 CROPS = 8
@@ -57,7 +56,10 @@ def example(song: Song, chords: Sequence[Chord | None]) -> Example:
 
 
 def train(
-    sources: Sequence[tuple[Sequence[Example], float]], steps: int, rng: np.random.Generator, start: Weights | None = None
+    sources: Sequence[tuple[Sequence[Example], float]],
+    steps: int,
+    rng: np.random.Generator,
+    start: Weights | None = None,
 ) -> Weights:
     """Weights fitted to crops drawn from each list of examples in its given share."""
     if start is None:
@@ -148,7 +150,9 @@ def thinned(song: Song, teacher: Weights, rng: np.random.Generator) -> Iterator[
         part = example(replace(song, tracks=tracks), chords)
         heard = np.convolve(part.chroma.any((1, 2, 3)), np.ones(5))[2:-2] > 0
         if heard.mean() > 0.3:
-            yield replace(part, chords=np.where(heard, part.chords, UNKNOWN), basses=np.where(heard, part.basses, UNKNOWN))
+            yield replace(
+                part, chords=np.where(heard, part.chords, UNKNOWN), basses=np.where(heard, part.basses, UNKNOWN)
+            )
 
 
 def fit(data: Path) -> None:

@@ -16,6 +16,7 @@ __all__ = ["analyze"]
 
 def analyze(song: Song) -> Song:
     """The song with its whole plan worked out from the notes, which are left as they are."""
-    for step in (find_timing, find_roles, find_chords, find_keys, find_sections):
+    # Keys come twice: they help to find the sections, which then show where a key changes.
+    for step in (find_timing, find_roles, find_chords, find_keys, find_sections, find_keys):
         song = step(song)
     return replace(song, has_plan=True)

@@ -5,12 +5,12 @@ It looks at the music once from each of the twelve roots with the same weights, 
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from tokenizer.analysis.network import Weights
 from tokenizer.theory import QUALITIES
 
 WIDTH = 48
@@ -43,7 +43,7 @@ def weight_shapes(channels: int) -> dict[str, tuple[int, ...]]:
     return {**shapes, "out": (WIDTH, len(QUALITIES) + 2), "out_bias": (len(QUALITIES) + 2,)}
 
 
-def forward(weights: Mapping[str, Any], notes: Any, place: Any, xp: ModuleType = np) -> tuple[Any, Any, Any]:
+def forward(weights: Weights, notes: Any, place: Any, xp: ModuleType = np) -> tuple[Any, Any, Any]:
     """Logits for the chord (beats, 132), the bass (beats, 12) and a change of chord (beats,).
 
     `xp` is numpy, or torch for fitting. The beats wrap around, so the caller pads each end with REACH of them.
@@ -53,7 +53,9 @@ def forward(weights: Mapping[str, Any], notes: Any, place: Any, xp: ModuleType =
     hidden = (hidden + (place @ weights["place"] + weights["bias"])[:, None]).clip(min=0).reshape(-1, WIDTH)
     for layer, dilation in enumerate(DILATIONS):  # hidden: (beats * roots, width)
         others = _from_each_root((hidden @ weights[f"show{layer}"]).reshape(beats, 12, SHARED))
-        seen = xp.concatenate([xp.roll(hidden, 12 * dilation, 0), hidden, xp.roll(hidden, -12 * dilation, 0), others], 1)
+        seen = xp.concatenate(
+            [xp.roll(hidden, 12 * dilation, 0), hidden, xp.roll(hidden, -12 * dilation, 0), others], 1
+        )
         hidden = hidden + (seen @ weights[f"mix{layer}"] + weights[f"bias{layer}"]).clip(min=0)
     logits = (hidden @ weights["out"] + weights["out_bias"]).reshape(beats, 12, -1)
     return logits[..., :-2].reshape(beats, -1), logits[..., -2], logits[..., -1].mean(1)

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -13,6 +11,7 @@ import numpy as np
 
 from tokenizer.analysis.chord_network import REACH, forward, network_inputs
 from tokenizer.analysis.chroma import VOICES, beat_chroma
+from tokenizer.analysis.network import Weights, shipped
 from tokenizer.analysis.timing import beat_grid
 from tokenizer.analysis.viterbi import steady_path
 from tokenizer.song import Song
@@ -35,17 +34,11 @@ BASS_CHANGE_COST = 5.0
 ROOT_BONUS = 0.4
 
 
-@cache
-def _shipped_weights() -> Mapping[str, np.ndarray]:
-    with np.load(WEIGHTS_FILE) as arrays:
-        return {name: array.astype(np.float32) for name, array in arrays.items()}
-
-
-def find_chords(song: Song, weights: Mapping[str, np.ndarray] | None = None) -> Song:
+def find_chords(song: Song, weights: Weights | None = None) -> Song:
     """The song with each bar's `chords` set. Its roles must be known. `weights` replace the shipped network's."""
     chroma, (_, first_beats) = beat_chroma(song), beat_grid(song)
     spans = [slice(start, end) for start, end in pairwise(first_beats.tolist())]
-    chord_scores, bass_scores, costs = _scores(chroma, first_beats, weights or _shipped_weights())
+    chord_scores, bass_scores, costs = _scores(chroma, first_beats, weights or shipped("chords"))
     twins = _twins(chroma, spans)
 
     chords = _agree(steady_path(chord_scores, costs), twins)
@@ -61,9 +54,7 @@ def find_chords(song: Song, weights: Mapping[str, np.ndarray] | None = None) -> 
     return replace(song, bars=tuple(bars))
 
 
-def _scores(
-    chroma: np.ndarray, first_beats: np.ndarray, weights: Mapping[str, np.ndarray]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _scores(chroma: np.ndarray, first_beats: np.ndarray, weights: Weights) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each beat: the scores of the chords, the scores of the basses, and the cost of a change of chord."""
     notes, place = network_inputs(chroma, first_beats)
     padded = np.pad(notes, ((0, REACH), (0, 0), (0, 0))), np.pad(place, ((0, REACH), (0, 0)))

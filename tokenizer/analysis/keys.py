@@ -16,10 +16,11 @@ KEYS = tuple(Key(tonic, minor) for minor in (False, True) for tonic in range(12)
 SHIFTS = np.array([key.shift for key in KEYS])  # the same for keys that share a signature
 
 # In nats. A bar that is plainly in a distant key is worth about 5, and one in a neighbouring key under 1.
-MODULATION_COST = 12.0
-HOME_BONUS = 0.5  # for each bar in the song's main key, so that leaning on the subdominant is not a modulation
+MODULATION_COST = 10.0
+MID_SECTION_COST = 8.0  # on top of that, so that a chord which two keys share stays with its section
+HOME_BONUS = 0.25  # for each bar in the song's main key, so that leaning on the subdominant is not a modulation
 NOTES_WEIGHT = 2.5
-ENDS_WEIGHT = 0.03  # of the first and the last chord in choosing the mode, as a share of the bars
+ENDS_BONUS = 4.0  # for the mode whose tonic chord comes first, and again for last
 
 # Rough odds of each semitone above the tonic, in major and in minor. Relative keys share a scale, so that the notes
 # choose the key signature and leave the mode to the chords; blue notes and minor's leading note are half at home.
@@ -35,27 +36,26 @@ CHORD_ODDS = np.array([
 
 
 def find_keys(song: Song) -> Song:
-    """The song with each bar's `key` set. Its chords must be known."""
+    """The song with each bar's `key` set. Its chords must be known, and its sections help."""
     chords = _chord_shares(song)
     chord_fit = _in_each_key(chords, CHORD_ODDS)
     scores = chord_fit + NOTES_WEIGHT * _in_each_key(_note_shares(song)[:, None], NOTE_ODDS[:, None])
-    path = steady_path(scores, MODULATION_COST)
-    at_home = SHIFTS[np.bincount(path).argmax()] == SHIFTS
-    path = steady_path(scores + HOME_BONUS * at_home, MODULATION_COST)
-    keys = _settle_modes(path, chords, chord_fit)
+    costs = np.full(len(song.bars), MODULATION_COST + MID_SECTION_COST)
+    costs[[bars.start for _, bars in song.section_spans()]] = MODULATION_COST
+    home = SHIFTS[np.bincount(steady_path(scores, costs)).argmax()]
+    path = steady_path(scores + HOME_BONUS * (home == SHIFTS), costs)
+    tonics = chords.reshape(-1, len(KEYS))  # chords and keys are numbered alike
+    keys = _settle_modes(path, tonics, chord_fit)
     return replace(song, bars=tuple(replace(bar, key=KEYS[key]) for bar, key in zip(song.bars, keys, strict=True)))
 
 
-def _settle_modes(path: np.ndarray, chords: np.ndarray, chord_fit: np.ndarray) -> np.ndarray:
+def _settle_modes(path: np.ndarray, tonics: np.ndarray, chord_fit: np.ndarray) -> np.ndarray:
     """One mode for all the bars that share a key signature: a song does not modulate to its relative."""
-    tonic_shares = chords.reshape(-1, len(KEYS))  # chords and keys are numbered alike
     settled = path.copy()
     for shift in np.unique(SHIFTS[path]):
-        bars, relatives = SHIFTS[path] == shift, np.flatnonzero(SHIFTS == shift)
-        sounding = np.flatnonzero(bars & tonic_shares.any(1))
-        fit = chord_fit[bars].sum(0)
-        if len(sounding):
-            fit += max(ENDS_WEIGHT * len(sounding), 1) * tonic_shares[sounding[[0, -1]]].sum(0)
+        bars, relatives = SHIFTS[path] == shift, np.flatnonzero(shift == SHIFTS)
+        played = tonics[bars & tonics.any(1)]
+        fit = chord_fit[bars].sum(0) + ENDS_BONUS * (played[:1] + played[-1:]).sum(0)
         settled[bars] = relatives[fit[relatives].argmax()]
     return settled
 

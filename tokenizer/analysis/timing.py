@@ -10,7 +10,9 @@ from tokenizer.analysis.viterbi import steady_path
 from tokenizer.song import Song
 from tokenizer.theory import FEELS
 
-OFF_GRID_NOTICE = "The playing in this file does not follow its bar lines, so its bars, chords and sections are a guess."
+OFF_GRID_NOTICE = (
+    "The playing in this file does not follow its bar lines, so its bars, chords and sections are a guess."
+)
 LEAST_GRID_FIT = 0.3
 LEAST_ON_EIGHTHS = 0.12  # with fewer onsets on the beats and half beats, the whole file has slipped off its grid
 NEAR = 0.06  # in quarters
