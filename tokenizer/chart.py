@@ -16,7 +16,16 @@ from tokenizer.spelling import transpose_chord
 from tokenizer.theory import Key, Meter
 from tokenizer.typed import quoted
 
-__all__ = ["fit_beats", "format_chart", "format_chords", "format_forms", "main_meter", "parse_chart", "parse_chords"]
+__all__ = [
+    "fit_beats",
+    "format_chart",
+    "format_chords",
+    "format_forms",
+    "main_key",
+    "main_meter",
+    "parse_chart",
+    "parse_chords",
+]
 
 _OWN_NAME_LABEL = "verse"
 _BARS_A_LINE = 4
@@ -87,17 +96,18 @@ def main_meter(song: Song) -> Meter:
     return Counter(bar.meter for bar in song.bars).most_common(1)[0][0]
 
 
-def _main_key(bars: Sequence[Bar]) -> Key:
+def main_key(bars: Sequence[Bar]) -> Key:
+    """The key of most of `bars`."""
     return Counter(bar.key for bar in bars).most_common(1)[0][0]
 
 
 def format_chart(song: Song, key: Key | None = None) -> str:
     """The song's sections and chords. A section in another key is marked from `key`, by default that of most bars."""
-    home, meter = key or _main_key(song.bars), main_meter(song)
+    home, meter = key or main_key(song.bars), main_meter(song)
     forms, cells = [], []
     for section, span in song.section_spans():
         bars = song.bars[span.start : span.stop]
-        transpose = (home.shift - _main_key(bars).shift + 5) % 12 - 5
+        transpose = (home.shift - main_key(bars).shift + 5) % 12 - 5
         forms.append(SectionForm(section.name, section.label, section.letter, section.bars, transpose=transpose))
         cells.append([("" if b.meter == meter else f"{b.meter} ") + format_bar(b.chords, b.key) for b in bars])
     return _lay_out(forms, cells)
@@ -143,7 +153,7 @@ def _heading(form: SectionForm, tune: str | None) -> str:
 def _written_name(name: str) -> str:
     """In quotes, where it would be read as anything but itself."""
     try:
-        is_plain = read_headings(f"[{name}]") == [Heading(name)]
+        is_plain = read_headings(f"[{name}] [{name} (1) +1]") == [Heading(name), Heading(name, 1, transpose=1)]
     except BandstandError:
         is_plain = False
     return name if is_plain else json.dumps(name, ensure_ascii=False)

@@ -21,7 +21,7 @@ def read_at_most(path: str | Path, limit: int) -> bytes:
         if not path.exists():
             raise BandstandError(f"There is no file called “{path}”.")
         with path.open("rb") as file:
-            return file.read(limit)
+            return file.read(min(path.stat().st_size, limit) if path.is_file() else limit)  # a pipe has no size
     except OSError as error:
         raise BandstandError(f"“{path}” cannot be read: {_cause(error)}.") from error
 

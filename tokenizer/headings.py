@@ -122,7 +122,7 @@ def _read_brackets(literal: str | None, inside: str) -> Heading:
     title, _, details = inside.partition(":")
     name, values = _peel(title.strip())
     if literal is None:
-        name = _shown(name.strip("“”"))
+        name = _shown(name.strip("“” ,-"))
     elif name:
         raise BandstandError(f"{quoted(name)} cannot follow a name in quotes.", FIELD)
     else:
@@ -169,14 +169,17 @@ def _read_list(text: str, is_whole: bool) -> list[Heading]:
     headings: list[Heading] = []
     pieces = ["", *_SEPARATOR.split(text)]
     check_limit(len(pieces) // 2, 10 * MAX_BARS, "items in its structure", FIELD)
-    for separator, piece in zip(pieces[::2], (piece.strip() for piece in pieces[1::2]), strict=True):
+    for place in range(0, len(pieces), 2):
+        separator, piece, *following = (part.strip(" ") for part in pieces[place : place + 4])
         if not piece:
             continue
-        if heading := _read_item(piece, needs_mark=not is_whole or bool(headings and headings[-1].chords)):
+        before_chords = bool(following) and following[0] != "\n" and is_chord(following[1].partition(" ")[0])
+        after_chords = bool(headings and headings[-1].chords)
+        if heading := _read_item(piece, needs_mark=before_chords or after_chords or not is_whole):
             check_limit(len(headings) + 1, MAX_BARS, "sections", FIELD)
             headings.append(heading)
         elif headings:
-            headings[-1] = _with_text(headings[-1], (separator if headings[-1].chords else "") + piece)
+            headings[-1] = _with_text(headings[-1], (f" {separator} " if headings[-1].chords else "") + piece)
         elif is_whole:
             headings.append(Heading("Verse", chords=piece))
         else:
@@ -206,14 +209,14 @@ def _read_item(piece: str, needs_mark: bool) -> Heading | None:
 
     With `needs_mark`, an unknown word is more likely a mistake than a name, unless it has a length or a colon.
     """
-    first, *others = piece.split(" ")
+    first = piece.partition(" ")[0]
     title, colon, chords = _title_and_chords(piece)
     name, values = _peel(title.strip().rstrip("."))
     number = re.search(r"(?<!\d)\d{1,9}$", name)
     is_marked = bool(colon or "bars" in values or (number and name[: number.start()].endswith(" ")))
     if not re.search(r"[^\W\d]", name) or "|" in name or re.fullmatch(REPEAT, first):
         return None
-    if not section_label(name) and not is_marked and (_is_chordal(first) or needs_mark or _has_chords(others)):
+    if not section_label(name) and not is_marked and (_is_chordal(first) or needs_mark or chords):
         return None
     heading = _with_text(_with_values(Heading(_shown(name)), values), chords.strip())
     if number and heading.bars is None and folded(name) != "middle8":

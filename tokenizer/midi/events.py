@@ -91,15 +91,18 @@ def read_events(data: bytes, notices: list[str]) -> Events:
         if not _scan(data[begin:end], begin, chunk, ticks, places, metas) or is_cut:
             broken.append(str(chunk + 1))
         sizes.append(len(ticks) - before)
-    if not ticks and (broken or not sizes):
-        raise BandstandError("This MIDI file is cut off or damaged before its first note.")
+    messages = _columns(data, ticks, places, sizes, notices)
+    if not np.any((messages.kind == NOTE_ON) & (messages.second > 0)):
+        is_whole = not broken and len(sizes) >= promised
+        cause = "has no notes" if is_whole else "is cut off or damaged before its first note"
+        raise BandstandError(f"This MIDI file {cause}.")
     if broken:
         notices.append(f"The file is cut off or damaged in track {', '.join(broken[:8])}: the rest of it is missing.")
     if len(sizes) < promised:
         notices.append(f"The file lists {promised} tracks but holds {len(sizes)}, so some may be missing.")
     if layout == 2 and np.count_nonzero(sizes) > 1:
         notices.append("The file holds separate patterns (type 2), which were read as tracks that play together.")
-    return Events(division, _columns(data, ticks, places, sizes, notices), tuple(metas))
+    return Events(division, messages, tuple(metas))
 
 
 def _find_header(data: bytes) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from tokenizer.errors import BandstandError
 from tokenizer.files import read_at_most
 from tokenizer.limits import MAX_FILE_BYTES
-from tokenizer.midi.events import COPYRIGHT, KEY_PRESSURE, NOTE_ON, PRESSURE, SYSEX, TEXT, Events, read_events
+from tokenizer.midi.events import COPYRIGHT, KEY_PRESSURE, PRESSURE, SYSEX, TEXT, Events, read_events
 from tokenizer.midi.reopen import reopen
 from tokenizer.midi.timeline import in_musical_time, lay_bars, read_meters, read_tempos
 from tokenizer.midi.tracks import read_tracks
@@ -25,8 +25,6 @@ def read_midi(source: str | Path | bytes) -> Song:
         raise BandstandError(f"This file is larger than {MAX_FILE_BYTES >> 20} MB, the most that Bandstand takes.")
     notices: list[str] = []
     events = in_musical_time(read_events(data, notices))
-    if not np.any((events.messages.kind == NOTE_ON) & (events.messages.second > 0)):
-        raise BandstandError("This MIDI file has no notes.")
     resolution = events.division
     tracks, chunks = read_tracks(events, notices)
     tempos, meters = read_tempos(events, notices), read_meters(events, notices)

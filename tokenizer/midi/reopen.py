@@ -65,7 +65,8 @@ def _match_tracks(saved: Saved, song: Song) -> tuple[Track, ...] | None:
             return None
         now = max(alike, key=lambda track: (track.name == before.name) + (track.program == before.program))
         del unmatched[now]
-        tracks.append(replace(now, name=now.name or before.name, role=before.role, doubles=before.doubles))
+        role = "drums" if now.is_drum else before.role
+        tracks.append(replace(now, name=now.name or before.name, role=role, doubles=before.doubles))
     return None if unmatched else tuple(tracks)
 
 
