@@ -7,6 +7,7 @@ import io
 import os
 import sys
 import threading
+from collections.abc import Hashable
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,7 +24,7 @@ RELEASE_FRAMES = round(RELEASE_SECONDS * RATE)
 BLOCK = 64  # FluidSynth hears events only between blocks of this many frames
 
 
-class Synth(Protocol):
+class Synth(Hashable, Protocol):
     def play(self, phrase: Phrase) -> np.ndarray:
         """Float samples, (frames, 2), from the phrase's bar line until it has died away."""
 
