@@ -21,15 +21,14 @@ WEIGHTS_FILE = Path(__file__).with_name("chords.npz")
 
 CHORDS = tuple(Chord(root, quality) for root in range(12) for quality in QUALITIES)
 ROOTS = np.array([chord.root for chord in CHORDS])
-IS_PLAIN = np.array([chord.quality in ("maj", "min") for chord in CHORDS])
 # Chords are kin when one only adds a seventh to the other.
 KIN = np.array([[a[:3] == b[:3] for a in QUALITIES.values()] for b in QUALITIES.values()], np.float32)
 
 # Costs and bonuses are in nats, like the network's scores.
-CHANGE_COST = 1.0
-DOUBT_COST = 0.7  # times the network's surprise at a change on that beat
+CHANGE_COST = 0.4
+DOUBT_COST = 0.8  # times the network's surprise at a change on that beat
 SEVENTH_WEIGHT = 0.5  # of the choice between kin, which should seldom break a chord in two
-PLAIN_BONUS = 0.3  # where in doubt, a triad
+QUALITY_BONUSES = {"maj": 0.6, "min": 0.6, "7": 0.35, "maj7": 0.35, "min7": 0.35}  # where in doubt, the plainer chord
 BASS_CHANGE_COST = 5.0
 ROOT_BONUS = 0.4
 
@@ -62,7 +61,8 @@ def _scores(chroma: np.ndarray, first_beats: np.ndarray, weights: Weights) -> tu
     odds = np.exp(np.maximum(chord - chord.max(1, keepdims=True), -20))
     kin_odds = (odds.reshape(-1, len(QUALITIES)) @ KIN).reshape(odds.shape)
     scores = SEVENTH_WEIGHT * np.log(odds) + (1 - SEVENTH_WEIGHT) * np.log(kin_odds)
-    return scores + PLAIN_BONUS * IS_PLAIN, bass, CHANGE_COST + DOUBT_COST * np.logaddexp(0, -change)
+    scores += np.array([QUALITY_BONUSES.get(chord.quality, 0) for chord in CHORDS])
+    return scores, bass, CHANGE_COST + DOUBT_COST * np.logaddexp(0, -change)
 
 
 def _twins(chroma: np.ndarray, spans: list[slice]) -> list[list[slice]]:
