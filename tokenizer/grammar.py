@@ -1,0 +1,153 @@
+"""What both grammars share: a state machine driven by a script, and the script for one cell."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from tokenizer import grid
+from tokenizer.cell_reader import CellReader
+from tokenizer.cells import cell_tokens, choose_source
+from tokenizer.grid import Cell
+from tokenizer.theory import STEPS_PER_QUARTER
+from tokenizer.tokens import DRUM, DYNAMIC, PITCH, POSITION, SAME, TOUCH, Vocabulary
+
+MAX_VOICES = 8
+MAX_CELL_NOTES = 128
+# The steps of a quarter on which each of theory.FEELS plays.
+FEEL_STEPS = (frozenset({0, 3, 6, 9}), frozenset({0, 4, 8}), frozenset({0, 2, 4, 6, 8, 10}))
+
+Result = TypeVar("Result")
+# A script yields a forced token, or the tokens to choose from, and is sent the one that was taken.
+Script = Generator[int | Sequence[int], int, Result]
+
+
+class Reader(Protocol):
+    vocabulary: Vocabulary
+    cell: CellReader | None
+
+    def advance(self, token: int) -> None: ...
+
+    def cues(self) -> list[int]: ...
+
+
+@dataclass(frozen=True)
+class CellRule:
+    """What an open cell must keep to."""
+
+    lowest: int = 0
+    highest: int = 127
+    steps: frozenset[int] = frozenset(range(STEPS_PER_QUARTER))  # within each quarter
+    may_repeat: bool = True
+    unlike: Cell = ()  # the cell being replaced, which must not simply be copied back
+
+    def accepts(self, cell: Cell) -> bool:
+        return (
+            self.may_repeat
+            and cell != self.unlike
+            and all(self.lowest <= n[1] <= self.highest and n[0] % STEPS_PER_QUARTER in self.steps for n in cell)
+        )
+
+
+class Grammar:
+    """The finite state machine: `allowed()` lists what may come next, and `advance()` takes one of them."""
+
+    def __init__(self, reader: Reader, script: Script[None]) -> None:
+        self.reader = reader
+        self.is_done = False
+        self._script = script
+        self._next = next(script)
+
+    @property
+    def forced(self) -> int | None:
+        """The next token, where there is no choice."""
+        if self.is_done:
+            return None
+        if isinstance(self._next, int):
+            return self._next
+        return self._next[0] if len(self._next) == 1 else None
+
+    def allowed(self) -> Sequence[int]:
+        if self.is_done:
+            return ()
+        return (self._next,) if isinstance(self._next, int) else self._next
+
+    def advance(self, token: int) -> None:
+        if token != self._next and token not in self.allowed():
+            raise ValueError(f"{self.reader.vocabulary.name(token)} breaks the grammar here")
+        self.reader.advance(token)
+        try:
+            self._next = self._script.send(token)
+        except StopIteration:
+            self.is_done = True
+
+    def run_forced(self, most: float = math.inf) -> tuple[list[int], list[list[int]]]:
+        """Advance until there is a choice to make. Returns those tokens and their cues."""
+        tokens: list[int] = []
+        cues = []
+        while (token := self.forced) is not None and len(tokens) < most:
+            self.advance(token)
+            tokens.append(token)
+            cues.append(self.reader.cues())
+        return tokens, cues
+
+    def take(self, token: int) -> tuple[list[int], list[list[int]]]:
+        """Make a choice, and run on to the next one. Returns the tokens from `token` on, and their cues."""
+        self.advance(token)
+        token_cues = self.reader.cues()
+        forced, cues = self.run_forced()
+        return [token, *forced], [token_cues, *cues]
+
+
+def force(tokens: Iterable[int]) -> Script[None]:
+    for token in tokens:  # noqa: UP028 - a list's iterator cannot be sent tokens
+        yield token
+
+
+def locked_cell(reader: CellReader, cell: Cell) -> Script[None]:
+    """Spell out a known cell, up to and including the token that ends it."""
+    is_drum = reader.role == grid.DRUMS
+    opening = choose_source(cell, reader.sources, reader.chords, reader.meter, is_drum)
+    yield opening
+    if opening not in SAME.ids:
+        yield from force(cell_tokens(cell, is_drum, reader.vocabulary))
+    yield reader.end
+
+
+def open_notes(reader: CellReader, rule: CellRule) -> Script[None]:
+    """Let the model write at least one note, and then the token that ends the cell."""
+    vocabulary = reader.vocabulary
+    is_drum = reader.role == grid.DRUMS
+    voices = 1 if reader.role in (grid.MELODY, grid.BASS) else MAX_VOICES
+    playable = vocabulary.kind_starts == (DRUM if is_drum else PITCH).start
+    playable &= (vocabulary.lowest >= rule.lowest) & (vocabulary.highest <= rule.highest)
+    notes = np.flatnonzero(playable)
+    lowest, counts = vocabulary.lowest[notes], vocabulary.note_counts[notes]
+    positions = [POSITION(step) for step in range(reader.steps) if step % STEPS_PER_QUARTER in rule.steps]
+
+    def touches() -> list[int]:
+        return [] if is_drum else [token for token in TOUCH.ids if token != TOUCH(reader.touch)]
+
+    def higher_notes() -> list[int]:
+        above = reader.notes[-1][1] if reader.voices else -1
+        return notes[(lowest > above) & (counts <= voices - reader.voices)].tolist()
+
+    dynamics = [] if is_drum else [DYNAMIC(index) for index, level in enumerate(grid.DYNAMICS) if level]
+    token = yield dynamics + positions
+    while token != reader.end:
+        kind = vocabulary.kinds[token]
+        if kind is DYNAMIC:
+            token = yield positions
+        elif kind is POSITION:
+            token = yield touches() + (higher_notes() if is_drum or reader.touch >= 0 else [])
+        elif kind is TOUCH:
+            token = yield higher_notes()
+        else:
+            more = higher_notes()
+            later = [position for position in positions if position > POSITION(reader.position)]
+            has_room = len(reader.notes) < MAX_CELL_NOTES
+            token = yield [*(touches() if more else ()), *more, *(later if has_room else ()), reader.end]

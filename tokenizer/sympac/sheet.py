@@ -1,0 +1,98 @@
+"""A lock-and-fill job for SymPAC: a grid in which some chords, densities and cells are still open."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from tokenizer import grid
+from tokenizer import tokens as t
+from tokenizer.grammar import CellRule
+from tokenizer.grid import Cell, PlanBar
+from tokenizer.sympac.grammar import BarBrief, Brief, OpenChords
+from tokenizer.sympac.window import locked, other_statement, window
+
+REPEATS = ("varied", "exact", "free")
+
+
+@dataclass(frozen=True)
+class OpenCell:
+    densities: Sequence[int]  # the levels that it may have
+    rule: CellRule
+
+
+@dataclass
+class Sheet:
+    """Filled in place, the plan first and then the cells."""
+
+    genre: int
+    bars: list[PlanBar]
+    programs: dict[int, int]  # by slot
+    cells: dict[int, list[Cell | OpenCell]]  # by slot, then by bar
+    open_chords: dict[int, OpenChords] = field(default_factory=dict)  # by bar
+    repeats: str = "free"
+
+    def is_open(self, bar: int) -> bool:
+        return any(isinstance(cells[bar], OpenCell) for cells in self.cells.values())
+
+    def is_planned(self, bar: int) -> bool:
+        return bar not in self.open_chords and all(len(self.densities(slot, bar)) == 1 for slot in self.cells)
+
+    def densities(self, slot: int, bar: int) -> Sequence[int]:
+        cell = self.cells[slot][bar]
+        return cell.densities if isinstance(cell, OpenCell) else (grid.density(cell, slot // 2),)
+
+    def first_statement(self, bar: int) -> int | None:
+        return other_statement(self.bars[: bar + 1], bar, lambda twin: True)
+
+    def copies(self, slot: int) -> bool:
+        """Whether a returning section repeats this track note for note."""
+        return self.repeats == "exact" or (self.repeats == "varied" and slot // 2 == grid.MELODY)
+
+    def plan_brief(self, bars: range) -> Brief:
+        """Prompt bars alone. Apart from the melody, tracks come in and drop out only where a phrase begins."""
+        slots = sorted(self.cells)
+        accompaniment = frozenset(index for index, slot in enumerate(slots) if slot // 2 != grid.MELODY)
+        briefs = (
+            BarBrief(
+                *self.bars[bar][:2],
+                self.open_chords.get(bar, self.bars[bar].chords),
+                tuple(self.densities(slot, bar) for slot in slots),
+                steady=accompaniment if self.bars[bar].place.into % 4 else frozenset(),
+            )
+            for bar in bars
+        )
+        return Brief(t.PLAN_TASK, self.genre, tuple((slot, self.programs[slot]) for slot in slots), tuple(briefs))
+
+    def harmony_brief(self, bars: range) -> Brief:
+        """The melody's bars, each followed by its chords."""
+        slot = 2 * grid.MELODY
+        briefs = []
+        for bar in bars:
+            cell = self.cells[slot][bar]
+            notes = () if isinstance(cell, OpenCell) else cell
+            chords = self.open_chords.get(bar, self.bars[bar].chords)
+            briefs.append(BarBrief(*self.bars[bar][:2], chords, ((grid.density(notes, grid.MELODY),),), (notes,)))
+        return Brief(t.HARMONY_TASK, self.genre, ((slot, self.programs[slot]),), tuple(briefs))
+
+    def song_brief(self, bars: range, first_shown: int, with_context: bool = True) -> Brief:
+        """Write `bars` after those from `first_shown`. Locked tracks go first, to be heard by the rest."""
+        shown = range(first_shown, bars.stop)
+        earlier: list[int] = []
+        later: list[int] = []
+        if with_context:
+            twins = (other_statement(self.bars, bar, lambda n: n not in shown and not self.is_open(n)) for bar in bars)
+            earlier = [twin for twin in twins if twin is not None]
+            if bars.stop < len(self.bars) and not self.is_open(bars.stop):
+                later = [bars.stop]
+
+        def is_written(slot: int) -> bool:
+            return any(isinstance(self.cells[slot][bar], OpenCell) for bar in bars)
+
+        playing = [slot for slot in sorted(self.cells) if any(any(self.densities(slot, bar)) for bar in shown)]
+        band = [(slot, self.programs[slot]) for slot in sorted(playing, key=is_written)]
+        return window(self.genre, self.bars, band, self._contents, shown, earlier, later)
+
+    def _contents(self, slot: int, bar: int) -> tuple[int, Cell | CellRule]:
+        cell = self.cells[slot][bar]
+        return (cell.densities[0], cell.rule) if isinstance(cell, OpenCell) else locked(cell, slot)
