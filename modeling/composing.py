@@ -1,0 +1,115 @@
+"""Fill a sheet with SymPAC, window by window: the plan first, then the notes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+from random import Random
+
+from modeling.engines import Chunk, SymPACEngine
+from modeling.sampling import Sampling
+from tokenizer.grammar import Grammar
+from tokenizer.sympac.form import FormBrief, FormGrammar
+from tokenizer.sympac.grammar import Brief, SymPACGrammar
+from tokenizer.sympac.reader import MAIN, ReadBar, SymPACReader
+from tokenizer.sympac.returns import repeat_cells, repeat_plan, with_lead_in
+from tokenizer.sympac.sheet import OpenCell, Sheet
+
+_HOP_BARS, _PLAN_HOP_BARS, _HARMONY_HOP_BARS = 4, 16, 8
+_PLAN_BARS_BEFORE, _HARMONY_BARS_BEFORE = 24, 4
+# The bars before a window, and whether it has context cells: the first of these that leaves room to write.
+_LAYOUTS = ((8, True), (6, True), (4, True), (2, True), (4, False), (2, False), (1, False))
+_MOST_CONTEXT_SHARE = 0.68
+
+
+@dataclass(frozen=True)
+class Composer:
+    """Each window's randomness is keyed on the seed and its first bar."""
+
+    engine: SymPACEngine
+    sampling: Sampling
+    seed: int
+
+    def outline(self, brief: FormBrief) -> SymPACReader:
+        grammar = FormGrammar(self.engine.vocabulary, brief)
+        self._complete(grammar, "outline")
+        return grammar.reader
+
+    def harmonise(self, sheet: Sheet) -> None:
+        """Choose the open chords to fit the sheet's melody."""
+        for bars in _hops(sheet, sheet.open_chords.__contains__, _HARMONY_HOP_BARS):
+            shown = range(max(bars.start - _HARMONY_BARS_BEFORE, 0), bars.stop)
+            for bar, read in zip(shown, self._read(sheet.harmony_brief(shown), f"harmony {bars}"), strict=True):
+                sheet.bars[bar] = sheet.bars[bar]._replace(chords=read.chords)
+                sheet.open_chords.pop(bar, None)
+
+    def plan(self, sheet: Sheet) -> None:
+        """Settle every open chord and density."""
+        for bars in _hops(sheet, lambda bar: not sheet.is_planned(bar), _PLAN_HOP_BARS):
+            for bar in bars:
+                repeat_plan(sheet, bar)
+            shown = range(max(bars.start - _PLAN_BARS_BEFORE, 0), bars.stop)
+            for bar, read in zip(shown, self._read(sheet.plan_brief(shown), f"plan {bars}"), strict=True):
+                sheet.bars[bar] = sheet.bars[bar]._replace(chords=read.chords)
+                sheet.open_chords.pop(bar, None)
+                for slot, density in zip(sorted(sheet.cells), read.densities, strict=True):
+                    if isinstance(cell := sheet.cells[slot][bar], OpenCell):
+                        sheet.cells[slot][bar] = replace(cell, densities=(density,))
+
+    def write(self, sheet: Sheet) -> Iterator[int]:
+        """Write every open cell of a planned sheet. Yields each bar as it is finished."""
+        for bars in _hops(sheet, sheet.is_open, _HOP_BARS):
+            opened = {
+                bar: [slot for slot, cells in sheet.cells.items() if isinstance(cells[bar], OpenCell)] for bar in bars
+            }
+            for bar in bars:
+                repeat_cells(sheet, bar)
+            for bar, slots, read in self._write_window(sheet, bars):
+                for slot in opened[bar]:
+                    cell = sheet.cells[slot][bar]
+                    if isinstance(cell, OpenCell):
+                        cell = read.cells[slots.index(slot)].notes if cell.densities[0] else ()
+                    sheet.cells[slot][bar] = with_lead_in(sheet, slot, bar, cell)
+                yield bar
+
+    def _write_window(self, sheet: Sheet, bars: range) -> Iterator[tuple[int, list[int], ReadBar]]:
+        for before, with_context in _LAYOUTS:
+            first = max(bars.start - before, 0)
+            grammar = SymPACGrammar(self.engine.vocabulary, sheet.song_brief(bars, first, with_context))
+            prompt = grammar.run_forced()
+            if len(prompt[0]) <= _MOST_CONTEXT_SHARE * self.engine.context or grammar.is_done:
+                break
+        reader = grammar.reader
+        offset = sum(read.context != MAIN for read in reader.bars) - first
+        steps = self._steps(grammar, prompt, f"song {bars}")
+        for bar in bars:
+            while (reader.song_bar or 0) <= bar + offset and next(steps, False):
+                pass
+            yield bar, reader.slots, reader.bars[bar + offset]
+
+    def _read(self, brief: Brief, name: str) -> list[ReadBar]:
+        grammar = SymPACGrammar(self.engine.vocabulary, brief)
+        self._complete(grammar, name)
+        return grammar.reader.bars
+
+    def _complete(self, grammar: Grammar, name: str) -> None:
+        for _ in self._steps(grammar, grammar.run_forced(), name):
+            pass
+
+    def _steps(self, grammar: Grammar, chunk: Chunk, name: str) -> Iterator[bool]:
+        """One pass of the network for each choice; the forced tokens that follow it ride along with the next."""
+        feed, rng = self.engine.open(), Random(f"{self.seed} {name}")
+        while not grammar.is_done:
+            chunk = grammar.take(self.sampling.draw(feed(chunk), grammar, rng))
+            yield True
+
+
+def _hops(sheet: Sheet, is_wanted: Callable[[int], bool], most: int) -> list[range]:
+    """Runs of wanted bars that stay within one section and one of its phrases of `most` bars."""
+
+    def phrase(bar: int) -> int | None:
+        return bar - sheet.bars[bar].place.into % most if is_wanted(bar) else None
+
+    runs = [list(run) for start, run in groupby(range(len(sheet.bars)), phrase) if start is not None]
+    return [range(run[0], run[-1] + 1) for run in runs]

@@ -1,0 +1,58 @@
+"""Choose the next token among those that a grammar allows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from random import Random
+
+import numpy as np
+
+from tokenizer import grid
+from tokenizer import tokens as t
+from tokenizer.cell_reader import CellReader
+from tokenizer.grammar import Grammar
+from tokenizer.tokens import Kind
+
+_TEMPERATURES = {t.POSITION: 0.85, t.TOUCH: 0.7, t.PITCH: 0.85, t.DRUM: 0.8, t.DYNAMIC: 0.6, t.CHORD: 0.85}
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """First the kind of token is drawn as the model has it, then a token of that kind, more sharply.
+
+    One temperature over everything would also change how many notes are played and how much is repeated.
+    """
+
+    temperature: float = 1.0  # multiplies each kind's own
+    temperatures: Mapping[Kind, float] = field(default_factory=_TEMPERATURES.copy)
+    melody_temperature: float = 1.1  # multiplies those of a melody's notes
+    min_p: float = 0.05  # within a kind, tokens this much less likely than its best are never drawn
+    min_kind_p: float = 0.03
+    clash_penalty: float = 1.0  # taken from the logit of a pitch that is a semitone from one that sounds
+
+    def draw(self, logits: np.ndarray, grammar: Grammar, rng: Random) -> int:
+        allowed = np.asarray(grammar.allowed())
+        vocabulary, cell = grammar.reader.vocabulary, grammar.reader.cell
+        scores = logits[allowed].astype(np.float64)
+        weights = np.exp(scores - scores.max())
+        kinds = vocabulary.kind_starts[allowed]
+        chosen = _pick(np.bincount(kinds, weights), self.min_kind_p, rng)
+        kind = vocabulary.kinds[chosen]
+        allowed, scores = allowed[kinds == chosen], scores[kinds == chosen]
+        temperature = self.temperature * self.temperatures.get(kind, 1.0)
+        if cell and cell.role == grid.MELODY and kind in (t.PITCH, t.POSITION):
+            temperature *= self.melody_temperature
+        if cell and kind is t.PITCH and self.clash_penalty:
+            scores = scores - self.clash_penalty * _clashes(cell, allowed)
+        return int(allowed[_pick(np.exp((scores - scores.max()) / temperature), self.min_p, rng)])
+
+
+def _clashes(cell: CellReader, tokens: np.ndarray) -> np.ndarray:
+    return (cell.vocabulary.pitch_classes[tokens] & cell.clashing_classes()) != 0
+
+
+def _pick(weights: np.ndarray | Sequence[float], min_p: float, rng: Random) -> int:
+    weights = np.asarray(weights)
+    cumulative = np.cumsum(weights * (weights >= min_p * weights.max()))
+    return int(np.searchsorted(cumulative, rng.random() * cumulative[-1], side="right"))
