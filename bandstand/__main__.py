@@ -1,0 +1,5 @@
+"""`python -m bandstand`."""
+
+from bandstand.cli import main
+
+raise SystemExit(main())

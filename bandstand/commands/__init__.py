@@ -1,0 +1,1 @@
+"""The subcommands. They parse arguments and call the library, and hold no musical logic."""

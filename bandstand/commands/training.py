@@ -1,0 +1,67 @@
+"""The commands that make weights: prepare, train and fit."""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentTypeError, Namespace
+from dataclasses import fields
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from bandstand.training.options import MODELS, PRESETS, TrainingOptions
+
+
+def add_commands(commands: Any) -> None:
+    prepare = commands.add_parser("prepare", help="turn MIDI files into training data")
+    prepare.add_argument("sources", type=Path, nargs="+", metavar="SOURCE", help="folders, archives or MIDI files")
+    prepare.add_argument("-o", "--output", type=Path, required=True)
+    prepare.add_argument("--labels", type=Path, help="a CSV with the columns file, and any of split, group and genre")
+    prepare.add_argument("--workers", type=int, help="all cores unless given")
+    prepare.set_defaults(run=_prepare)
+
+    train = commands.add_parser("train", help="train a model; run it again to resume")
+    train.add_argument("model", choices=MODELS)
+    train.add_argument("--data", type=Path, required=True, help="what `bandstand prepare` made")
+    train.add_argument("-o", "--output", type=Path, required=True)
+    train.add_argument("--from", dest="start_from", help="weights to go on from")
+    train.add_argument("--minutes", type=float, help="the whole run's budget, resumed parts included; 15 unless given")
+    train.add_argument("--steps", type=int, help="a budget in steps instead")
+    train.add_argument("--preset", choices=PRESETS["sympac"], help="the size of a new model; small unless given")
+    train.add_argument("--config", type=_json_object, help="changes to a new model, such as '{\"use_sea\": false}'")
+    train.add_argument("--learning-rate", type=float, help="a multiple of the usual rates")
+    train.add_argument(
+        "--decay", type=float, help="the share of the budget over which the rate falls; 0.25 unless given"
+    )
+    train.add_argument("--batch-tokens", type=int)
+    train.add_argument("--song-share", type=float, help="learn from only this share of the songs")
+    train.add_argument("--compile", action="store_true", help="faster, with a C++ compiler")
+    train.add_argument("--seed", type=int)
+    train.add_argument("--device", choices=("cpu", "cuda"))
+    train.set_defaults(run=_train)
+
+    fit = commands.add_parser("fit", help="refit one of the analysis's small networks")
+    fit.add_argument("network", choices=("chords", "melody", "sections"))
+    fit.add_argument("--data", type=Path, required=True, help="the folder of archives and lakh.csv")
+    fit.set_defaults(run=lambda given: import_module(f"bandstand.training.fit_{given.network}").fit(given.data))
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    if not isinstance(value := json.loads(text), dict):
+        raise ArgumentTypeError("it should be a JSON object")
+    return value
+
+
+def _prepare(arguments: Namespace) -> None:
+    from bandstand.training.prepare import prepare
+
+    print(prepare(arguments.sources, arguments.output, arguments.labels, arguments.workers))
+
+
+def _train(arguments: Namespace) -> None:
+    from bandstand.training.train import train
+
+    given = {field.name: getattr(arguments, field.name, None) for field in fields(TrainingOptions)}
+    log = train(TrainingOptions(**{name: value for name, value in given.items() if value is not None}))
+    print(f"{log.step:,} steps, {log.tokens:,} tokens, {log.seconds / 60:.1f} minutes. Saved in {arguments.output}.")
+    print(f"Validation loss: {log.losses[0][1]:.3f} nats a note before, {log.losses[-1][1]:.3f} after.")

@@ -1,0 +1,1 @@
+"""The five jobs. Each locks part of a song and has a model fill in the rest."""

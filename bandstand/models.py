@@ -1,0 +1,98 @@
+"""Find and load the weights that a job asks for."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+from tokenizer.errors import BandstandError
+from tokenizer.typed import quoted
+
+if TYPE_CHECKING:
+    from modeling.checkpoint import MusicModel
+
+_NAMES = {"sympac": "SymPAC", "bandcondinet": "BandCondiNet"}
+_LOADING = Lock()
+
+
+def bundled(kind: str) -> Path:
+    """The folder of the weights that come with Bandstand: "sympac" or "bandcondinet"."""
+    return Path(str(files("checkpoints") / kind))
+
+
+def load_model(kind: str, source: str | PathLike[str] | None = None) -> MusicModel:
+    """The bundled weights, a folder, or `owner/name[/subfolder][@revision]` on the Hugging Face Hub."""
+    from transformers import AutoModel
+    from transformers.utils import logging
+
+    import modeling  # noqa: F401 - registers the two models
+
+    name, options = hub_address(str(source or bundled(kind)))
+    showed_progress = logging.is_progress_bar_enabled()
+    try:
+        logging.disable_progress_bar()
+        model = AutoModel.from_pretrained(name, trust_remote_code=False, use_safetensors=True, **options)
+    except BandstandError:
+        raise
+    except (OSError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise BandstandError(
+            f"No {_NAMES[kind]} model could be loaded from {quoted(name)}: {cause}", "model"
+        ) from error
+    finally:
+        if showed_progress:
+            logging.enable_progress_bar()
+    return _checked(kind, model)
+
+
+def hub_address(source: str) -> tuple[str, dict[str, str]]:
+    """The name and options for `from_pretrained`."""
+    if Path(source).exists():
+        return source, {}
+    if source.startswith((".", "/", "~")) or Path(source).is_absolute():
+        raise BandstandError(f"There is no model folder {quoted(source)}.", "model")
+    path, _, revision = source.partition("@")
+    parts = path.split("/")
+    options = {"subfolder": "/".join(parts[2:]), "revision": revision}
+    return "/".join(parts[:2]), {name: value for name, value in options.items() if value}
+
+
+def engine_for(kind: str, model: str | PathLike[str] | MusicModel | None = None, device: str | None = None) -> Any:
+    """Weights given by name are loaded once for the life of the process, or until their folder changes."""
+    if model is not None and not isinstance(model, str | PathLike):
+        return _engine(_checked(kind, model), device or str(model.device))
+    config = Path(model or bundled(kind), "config.json")
+    with _LOADING:
+        return _named_engine(kind, model and str(model), device, config.stat().st_mtime_ns if config.is_file() else 0)
+
+
+def warm_up() -> None:
+    """Load both bundled models now, so that the first job does not wait for them."""
+    for kind in _NAMES:
+        engine_for(kind)
+
+
+@lru_cache(maxsize=4)
+def _named_engine(kind: str, source: str | None, device: str | None, changed_at: int) -> Any:
+    return _engine(load_model(kind, source), device)
+
+
+def _engine(model: MusicModel, device: str | None) -> Any:
+    import torch
+
+    from modeling.engines import engine_of
+
+    try:
+        return engine_of(model.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval())  # type: ignore[arg-type]
+    except (RuntimeError, AssertionError) as error:
+        raise BandstandError(f"{quoted(device)} is not a device that this machine has. Try cpu.", "device") from error
+
+
+def _checked(kind: str, model: Any) -> MusicModel:
+    if getattr(getattr(model, "config", None), "model_type", None) != kind:
+        raise BandstandError(f"This job needs a {_NAMES[kind]} model, and the one given is not.", "model")
+    return model
