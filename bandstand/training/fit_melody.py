@@ -1,12 +1,15 @@
 """Fits the melody finder on the training split.
 
 A song's melody is known from `melody_program`, or else from a track's name or from lyrics that are timed to it. Each
-song is shown whole, as an excerpt, and with its melody taken out, which teaches the answer "none".
+song is shown whole, as an excerpt, and with its melody taken out, which teaches the answer "none". The last two
+sometimes lose tracks, or their dynamics and controllers, as a sketch from a notation program would.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +23,7 @@ from tokenizer.analysis.lines import excerpt, played_bars
 from tokenizer.analysis.melody import melody_inputs
 from tokenizer.song import Song, Track
 
-RECIPE = Recipe(outputs=1, members=4, width=48, layers=1, epochs=12, batch=64, dropout=0.1)
+RECIPE = Recipe(outputs=1, members=6, width=48, layers=1, epochs=12, batch=64, dropout=0.15)
 _SURE_LYRIC_FIT = 0.8
 _RELATED = 0.3  # a track that shares this much with the melody gives it away
 
@@ -52,22 +55,31 @@ def _examples(song: Song, program: str, random: np.random.Generator) -> Iterator
     copies = copied_shares(song, tracks)
     yield Example(*melody_inputs(song, tracks, copies), melody[:, None])
 
-    plays = np.array([played_bars(song, track) for track in tracks])
-    sung = plays[melody].any(axis=0)
+    related = melody | (np.maximum(copies[0], copies[0].T)[melody].max(axis=0) > _RELATED) | (name_hints(tracks) > 0)
+    if random.random() < 0.3:
+        tracks = [_plain(track) for track in tracks]
+    if random.random() < 0.3:
+        kept = melody | (random.random(len(tracks)) < 0.4)
+        tracks, melody, related = list(compress(tracks, kept)), melody[kept], related[kept]
+
+    sung = np.any([played_bars(song, track) for track in compress(tracks, melody)], axis=0)
     start, length = random.choice(np.flatnonzero(sung)), random.choice([4, 8, 16, 32])
     window = sung & (np.arange(len(sung)) >= start) & (np.arange(len(sung)) < start + length)
     if window.sum() >= 4:
         cut = excerpt(song, tracks, window)
         yield Example(*melody_inputs(song, list(cut.values())), melody[list(cut), None])
 
-    related = np.maximum(copies[0], copies[0].T)[melody].max(axis=0) > _RELATED
-    backing = [
-        track for track, gone in zip(tracks, melody | related | (name_hints(tracks) > 0), strict=True) if not gone
-    ]
+    backing = list(compress(tracks, ~related))
     if window.sum() >= 4 and random.random() < 0.5:
         backing = list(excerpt(song, backing, window).values())
     if backing:
         yield Example(*melody_inputs(song, backing), np.zeros((len(backing), 1)))
+
+
+def _plain(track: Track) -> Track:
+    notes = track.notes.copy()
+    notes["velocity"] = 90
+    return replace(track, notes=notes, controls=track.controls[:0], bends=track.bends[:0])
 
 
 def _loss(logits: torch.Tensor, targets: torch.Tensor, real: torch.Tensor) -> torch.Tensor:

@@ -21,7 +21,7 @@ from tokenizer.analysis.repeats import likeness
 from tokenizer.analysis.sections import LABELS, sounding_bars
 from tokenizer.song import Song
 
-RECIPE = Recipe(outputs=1 + len(LABELS), members=4, width=32, layers=2, epochs=12, batch=8, dropout=0.2)
+RECIPE = Recipe(outputs=1 + len(LABELS), members=4, width=32, layers=3, epochs=12, batch=8, dropout=0.25)
 _FEWEST_MARKS = 3
 _UNKNOWN = -1
 

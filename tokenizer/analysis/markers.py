@@ -3,28 +3,20 @@
 from __future__ import annotations
 
 import math
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from tokenizer.analysis.lines import bar_positions
+from tokenizer.names import section_label
 from tokenizer.song import Song
 
 LONGEST_SECTION = 32  # bars
 
-# The first that matches wins, so "Chorus (solo)" is instrumental and "Pre-chorus" is no chorus.
-_LABELS = (
-    ("verse", r"pre\W*(ch|coro|ref|hook)"),
-    ("silence", r"silence|count\W*(in|off)|^count$"),
-    ("intro", r"(?<![a-z])intro(?!duced)"),
-    ("inst", r"solo|instr|^inst\b|interlud|\bbreak(down)?\b|\briff\b|^link\b"),
-    ("outro", r"outro|\bcoda\b|ending|^(the )?end$|^fine?$|finale|^(and )?fade|^tag$|^out$"),
-    ("chorus", r"chorus|refr[aeä]|ritornel|estribillo|^(ch|chrs|ref|rit|coro|hook)$"),
-    ("bridge", r"bridge|middle|^(br|mid|puente|pont|ponte|special)$"),
-    ("verse", r"verse|couplet|stro(f|ph)|^(v|vs|vers)$"),
-)
-_NUMBERING = re.compile(r"\d+(st|nd|rd|th)?|\b(first|second|third|fourth|last|final)\b|[#.()]")
+# What sequencers write in markers and nobody types in a chart.
+_SHORTHAND = {"v": "verse", "vs": "verse", "ch": "chorus", "ref": "chorus", "br": "bridge"} | {
+    "mid": "bridge", "middle": "bridge", "fine": "outro", "fade": "outro", "out": "outro",
+}  # fmt: skip
 _LONGEST_NAME = 24  # characters; longer markers are titles, credits and lyrics
 _LATE = 0.3  # bars; a marker later in its bar than this stands on the pickup to the next
 
@@ -42,7 +34,7 @@ def marks(song: Song) -> list[Mark]:
     """The song's markers, at most one a bar, in order. One that names a section outranks one that does not."""
     found: dict[int, tuple[str, str | None]] = {}
     for (_, text), position in zip(song.markers, _positions(song), strict=True):
-        name = " ".join(text.replace("\0", " ").split(":")[0].split())
+        name = text.partition(":")[0].strip()
         bar, label = math.ceil(position - _LATE), _label(name)
         if name and bar < len(song.bars) and (label or not found.get(bar, (None, None))[1]):
             found[bar] = name, label
@@ -62,17 +54,11 @@ def section_marks(song: Song) -> list[Mark]:
     return [mark for mark in short if mark.label or (mark.bars.start > 0 and 2 * len(named) > len(found))]
 
 
-def stem(name: str) -> str:
-    """A name without its numbering: "2nd verse" and "Verse 3" are both "verse"."""
-    return " ".join(_NUMBERING.sub(" ", name.lower()).split())
-
-
 def _positions(song: Song) -> np.ndarray:
     return bar_positions(song, np.array([tick for tick, _ in song.markers], np.int64))
 
 
 def _label(name: str) -> str | None:
-    words = stem(name)
-    if len(words) > _LONGEST_NAME:
+    if len(name) > _LONGEST_NAME:
         return None
-    return next((label for label, pattern in _LABELS if re.search(pattern, words)), None)
+    return section_label(name) or _SHORTHAND.get(name.lower().strip("0123456789.-# "))

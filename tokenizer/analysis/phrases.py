@@ -20,7 +20,6 @@ _LENGTH_SCORES = np.array(
     [_LENGTH_BONUS.get(bars, -0.3 * (bars % 2) - 0.15 * max(bars - 14, 0)) for bars in range(1, LONGEST_SECTION + 1)]
 )
 _REPEAT = 0.68  # mean likeness
-_ROUNDS = 0
 _AGREEMENT = 2.0
 _VOTE_FROM = 0.65
 _NEAR = 8
@@ -34,17 +33,14 @@ def divide(odds: np.ndarray, alike: np.ndarray, whole: Sequence[range], cuts: It
     def best(odds: np.ndarray) -> list[range]:
         return [phrase for span in spans for phrase in ([span] if span in whole else _cut(odds, span))]
 
-    phrases = best(odds)
-    for _ in range(_ROUNDS):
-        phrases = best(odds + _AGREEMENT * _votes(phrases, odds, alike))
-    return phrases
+    return best(odds + _AGREEMENT * _votes(best(odds), alike))
 
 
-def _votes(phrases: Sequence[range], odds: np.ndarray, alike: np.ndarray) -> np.ndarray:
+def _votes(phrases: Sequence[range], alike: np.ndarray) -> np.ndarray:
     """For each bar, from -1 to 1: whether the places that it repeats start phrases, the surest counting most."""
-    starts = np.zeros(len(odds), bool)
+    starts = np.zeros(len(alike), bool)
     starts[[phrase.start for phrase in phrases]] = True
-    bar = np.arange(len(odds))
+    bar = np.arange(len(alike))
     after, before = ahead(alike, 4), behind(alike, 4)
     # A start carries over to wherever the same music follows; its absence, only where the same music also leads in.
     fit = np.where(starts, np.maximum(after, before - 0.1), np.minimum(after, before))

@@ -17,10 +17,11 @@ import numpy as np
 from scipy.special import softmax
 
 from tokenizer.analysis.cues import bar_cues
-from tokenizer.analysis.markers import LONGEST_SECTION, Mark, section_marks, stem
+from tokenizer.analysis.markers import LONGEST_SECTION, Mark, section_marks
 from tokenizer.analysis.network import Weights, logits, shipped
 from tokenizer.analysis.phrases import divide, letters, phrase_likeness
 from tokenizer.analysis.repeats import SLOTS, likeness, note_slots
+from tokenizer.headings import tune_name
 from tokenizer.song import Section, Song
 from tokenizer.theory import SECTIONS
 
@@ -29,7 +30,7 @@ LABELS = tuple(label for label in SECTIONS if label != "silence")  # the network
 _SHOWN = {"inst": "Instrumental"}
 _LONG_SILENCE = 4  # bars
 _WHOLE_FORM = 3  # markers; fewer may only point at a solo or an ending
-_OWN_SHARE = 0.4  # of a section's label, against its repeats' share
+_OWN_SHARE = 0.5  # of a section's label, against its repeats' share
 
 
 def find_sections(song: Song, weights: Weights | None = None) -> Song:
@@ -92,7 +93,7 @@ def _lead_in(song: Song, sounding: range) -> Iterator[Mark]:
         return
     slots = np.concatenate([note_slots(song, track.notes["tick"]) for track in song.tracks])
     pitches = np.concatenate([np.where(track.is_drum, track.notes["pitch"], -1) for track in song.tracks])
-    bar, clicks = sounding.start, set(range(31, 82)) - {35, 36, 38, 40}  # a kick or a snare makes it a beat
+    bar, clicks = sounding.start, set(range(128)) - {35, 36, 38, 40}  # a kick or a snare makes it a beat
 
     def is_clicks(index: int) -> bool:
         struck = pitches[slots // SLOTS == index].tolist()
@@ -101,15 +102,15 @@ def _lead_in(song: Song, sounding: range) -> Iterator[Mark]:
     if (length := next((length for length in range(3) if not is_clicks(bar + length)), 0)) > 0:
         yield Mark("Count-in", "silence", range(bar, bar + length))
         return
-    inside = slots // SLOTS == bar
-    band = slots[inside & ~np.isin(pitches, list(clicks))] % SLOTS
-    if (len(band) and band.min() > SLOTS // 4) or 2 * song.bars[bar].ticks <= song.bars[bar + 1].ticks:
+    band = slots[~np.isin(pitches, list(clicks))]
+    first, second = ((band[band // SLOTS == index] % SLOTS).min(initial=SLOTS) for index in (bar, bar + 1))
+    if max(second, SLOTS // 4) < first < SLOTS or 2 * song.bars[bar].ticks <= song.bars[bar + 1].ticks:
         yield Mark("Pickup", "intro", range(bar, bar + 1))
 
 
 def _marked_likeness(alike: np.ndarray, marked: Sequence[Mark | None]) -> np.ndarray:
     """Sections that their writer gave one name repeat more readily, and those given different names never."""
-    stems = np.array([stem(mark.name) if mark else "" for mark in marked])
+    stems = np.array([tune_name(mark.name) if mark else "" for mark in marked])
     both, same = np.outer(stems != "", stems != ""), stems == stems[:, None]
     return np.where(both, same * (alike + 0.3 + (stems == "silence")), alike)
 
