@@ -46,20 +46,24 @@ def chord_drill(rng: np.random.Generator) -> LabelledSong:
 
 
 def blues_drill(rng: np.random.Generator) -> LabelledSong:
-    """Twelve bars, twice: a boogie of fifths and sixths over a walking bass, under a tune of blue notes."""
-    tonic, is_seventh = int(rng.integers(12)), rng.random() < 0.4
-    walks = [(0, 0, 0, 0), (0, 4, 7, 9), (0, 4, 7, 4), (0, 0, 7, 7), (0, 7, 9, 7), (12, 9, 7, 4)]
-    walk, rocks = walks[rng.integers(len(walks))], rng.random() < 0.7
-    chords = [Chord((tonic + degree) % 12, "7" if is_seventh else "maj") for degree in 2 * TWELVE_BARS for _ in walk]
+    """Twelve bars, twice: a boogie of fifths and sixths over a bass riff, under a tune of blue notes.
+
+    Major and minor share riffs, so that only the thirds that are played tell them apart.
+    """
+    tonic, is_seventh, is_minor = int(rng.integers(12)), rng.random() < 0.4, rng.random() < 0.45
+    third = 3 if is_minor else 4
+    quality = (("maj", "7"), ("min", "min7"))[is_minor][is_seventh]
+    walks = [(0, 0, 0, 0), (0, third, 7, 9), (0, third, 7, third), (0, 0, 7, 7), (12, 9, 7, third), (0, 7, 10, 7)]
+    walk, upper = walks[rng.integers(len(walks))], rng.choice([7, 7, 9, 10] if is_minor else [7, 9, 9])
+    chords = [Chord((tonic + degree) % 12, quality) for degree in 2 * TWELVE_BARS for _ in walk]
     guitar: Notes = []
     bass: Notes = []
     tune: Notes = []
     for beat, chord in enumerate(chords):
-        steps = (0, 9 if rocks and beat % 2 else 7, *((10, 16) if is_seventh else ()))
+        steps = {0, upper if beat % 2 else 7, *((10, 12 + third) if is_seventh else ())}
         guitar += [(beat * BEAT + tick, 2, 48 + chord.root + step) for tick in (0, 2) for step in steps]
         bass.append((beat * BEAT, BEAT, 28 + (chord.root - 4) % 12 + walk[beat % 4]))
-        # The tonic's own third is what tells this from a minor song.
-        scale = (*BLUES_SCALE, 4, 4, 9) if chord.root == tonic else (*BLUES_SCALE, 2, 9)
+        scale = (*BLUES_SCALE, 2, *(() if is_minor else (4, 4, 9) if chord.root == tonic else (9,)))
         tune += [(beat * BEAT + tick, 2, 66 + (tonic + 6) % 12 + rng.choice(scale)) for tick in (0, 2)]
     return _labelled(Meter(), chords, guitar=guitar, bass=bass, melody=[n for n in tune if rng.random() < 0.7])
 

@@ -163,7 +163,7 @@ def fit(data: Path) -> None:
         for songs in (piano_songs(data), band_songs(data))
     )
     drills = [example(item.song, item.chords) for item in made_up(600, rng)]
-    teacher = train([(pianos, 0.7), (bands, 0.15), (drills, 0.15)], 2500, rng)
-    guessed = [part for song in unlabelled_bands(data, 800) for part in thinned(song, teacher, rng)]
-    student = train([(pianos, 0.58), (bands, 0.05), (drills, 0.1), (guessed, 0.27)], 9000, rng, teacher)
+    teacher = train([(pianos, 0.7), (bands, 0.15), (drills, 0.15)], 2000, rng)
+    guessed = [part for song in unlabelled_bands(data, 600) for part in thinned(song, teacher, rng)]
+    student = train([(pianos, 0.58), (bands, 0.05), (drills, 0.1), (guessed, 0.27)], 5500, rng, teacher)
     np.savez_compressed(WEIGHTS_FILE, allow_pickle=False, **{k: v.astype(np.float16) for k, v in student.items()})

@@ -24,13 +24,18 @@ FROM_ROOT = (np.arange(12)[:, None] + np.arange(12)) % 12  # (root, interval) ->
 def network_inputs(chroma: np.ndarray, first_beats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What sounds on and around each beat, (beats, 12, channels), and its place in its bar, (beats, 2)."""
     beats = np.arange(len(chroma))
-    running = np.cumsum(np.pad(chroma.sum((1, 2)), ((1, 0), (0, 0))), axis=0, dtype=np.float64)
-    around = running[np.minimum(beats + KEY_BEATS + 1, len(beats))] - running[np.maximum(beats - KEY_BEATS, 0)]
+    around = sum_around(chroma.sum((1, 2)), KEY_BEATS)
     around = np.sqrt(around / np.maximum(around.max(1, keepdims=True), 1))
     channels = np.concatenate([chroma.reshape(len(beats), -1, 12), around[:, None]], axis=1, dtype=np.float32)
     lengths = np.diff(first_beats)
     share = (beats - np.repeat(first_beats[:-1], lengths)) / np.repeat(lengths, lengths)
     return channels.transpose(0, 2, 1), np.stack([share == 0, share == 0.5], axis=1).astype(np.float32)
+
+
+def sum_around(by_beat: np.ndarray, reach: int) -> np.ndarray:
+    """The sum of the rows within `reach` of each row."""
+    running = np.cumsum(np.pad(by_beat, ((reach + 1, reach), (0, 0))), axis=0, dtype=np.float64)
+    return running[2 * reach + 1 :] - running[: len(by_beat)]
 
 
 def weight_shapes(channels: int) -> dict[str, tuple[int, ...]]:

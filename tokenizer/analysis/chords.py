@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tokenizer.analysis.chord_network import REACH, forward, network_inputs
+from tokenizer.analysis.chord_network import REACH, forward, network_inputs, sum_around
 from tokenizer.analysis.chroma import VOICES, beat_chroma
 from tokenizer.analysis.network import Weights, shipped
 from tokenizer.analysis.timing import beat_grid
@@ -21,6 +21,10 @@ WEIGHTS_FILE = Path(__file__).with_name("chords.npz")
 
 CHORDS = tuple(Chord(root, quality) for root in range(12) for quality in QUALITIES)
 ROOTS = np.array([chord.root for chord in CHORDS])
+TONES = np.array([[pitch in chord.pitch_classes for pitch in range(12)] for chord in CHORDS], np.float32)
+THIRDS = np.array([{4: 1, 3: -1}.get(steps[1], 0) for steps in QUALITIES.values()])  # major, minor or none
+IS_PLAIN = np.array([chord.quality in ("maj", "min") for chord in CHORDS])
+IS_RARE = np.array([chord.quality not in ("maj", "min", "7", "maj7", "min7") for chord in CHORDS])
 # Chords are kin when one only adds a seventh to the other.
 KIN = np.array([[a[:3] == b[:3] for a in QUALITIES.values()] for b in QUALITIES.values()], np.float32)
 
@@ -28,7 +32,13 @@ KIN = np.array([[a[:3] == b[:3] for a in QUALITIES.values()] for b in QUALITIES.
 CHANGE_COST = 0.4
 DOUBT_COST = 0.8  # times the network's surprise at a change on that beat
 SEVENTH_WEIGHT = 0.5  # of the choice between kin, which should seldom break a chord in two
-QUALITY_BONUSES = {"maj": 0.6, "min": 0.6, "7": 0.35, "maj7": 0.35, "min7": 0.35}  # where in doubt, the plainer chord
+RARE_COST = 1.6  # of a sus, diminished or augmented chord: where in doubt, the plainer chord
+SEVENTH_COST = 0.25
+UNHEARD_COST = 2.0  # of anything but a plain triad, if one of its tones is not there
+UNHEARD_BEATS = 2  # to either side
+SPELLED_BONUS = 1.3
+ODD_THIRD_COST = 6.0
+THIRD_BEATS = 48  # to either side
 BASS_CHANGE_COST = 5.0
 ROOT_BONUS = 0.4
 
@@ -58,11 +68,47 @@ def _scores(chroma: np.ndarray, first_beats: np.ndarray, weights: Weights) -> tu
     notes, place = network_inputs(chroma, first_beats)
     padded = np.pad(notes, ((0, REACH), (0, 0), (0, 0))), np.pad(place, ((0, REACH), (0, 0)))
     chord, bass, change = (logits[:-REACH] for logits in forward(weights, *padded))
+    is_spelled = _spelled(chroma)
     odds = np.exp(np.maximum(chord - chord.max(1, keepdims=True), -20))
+    odds = _with_usual_thirds(odds / odds.sum(1, keepdims=True), chroma, is_spelled)
     kin_odds = (odds.reshape(-1, len(QUALITIES)) @ KIN).reshape(odds.shape)
     scores = SEVENTH_WEIGHT * np.log(odds) + (1 - SEVENTH_WEIGHT) * np.log(kin_odds)
-    scores += np.array([QUALITY_BONUSES.get(chord.quality, 0) for chord in CHORDS])
-    return scores, bass, CHANGE_COST + DOUBT_COST * np.logaddexp(0, -change)
+    doubts = ~IS_PLAIN * (np.where(IS_RARE, RARE_COST, SEVENTH_COST) + UNHEARD_COST * _lacks_a_tone(chroma))
+    costs = CHANGE_COST + DOUBT_COST * np.logaddexp(0, -change)
+    return scores + np.where(is_spelled, SPELLED_BONUS, -doubts), bass, costs
+
+
+def _spelled(chroma: np.ndarray) -> np.ndarray:
+    """Whether each beat holds exactly each chord's tones, all through: (beats, chords).
+
+    The network knows what pop songs usually do. This keeps it to what this song plainly plays.
+    """
+    inner, top = (chroma[:, :, VOICES.index(voice)] for voice in ("inner", "top"))
+    held = ((inner > 0).all(1) | (top == 1).all(1)).astype(np.float32)
+    strays = (inner > 0).any(1).astype(np.float32) @ (1 - TONES.T)
+    return (held @ TONES.T == TONES.sum(1)) & (held @ (1 - TONES.T) + strays == 0)
+
+
+def _lacks_a_tone(chroma: np.ndarray) -> np.ndarray:
+    """Whether one of each chord's tones is missing on and around each beat. A perfect fifth may be."""
+    missing = sum_around(chroma.any((1, 2)), UNHEARD_BEATS) == 0
+    return missing.astype(np.float32) @ (TONES * (np.arange(12) != (ROOTS[:, None] + 7) % 12)).T > 0
+
+
+def _with_usual_thirds(odds: np.ndarray, chroma: np.ndarray, is_spelled: np.ndarray) -> np.ndarray:
+    """`odds` (beats, chords) moved, within each root, towards the third that the bars around play over that root.
+
+    A riff then keeps its quality through the bars that leave the third out.
+    """
+    by_root = odds.reshape(len(odds), 12, -1)
+    roots = by_root.sum(2)
+    heard = chroma[:, :, VOICES.index("inner")].mean(1) + 0.5 * chroma[:, :, VOICES.index("top")].mean(1)
+    major, minor = (sum_around(roots * np.roll(heard, -third, 1), THIRD_BEATS) for third in (4, 3))
+    # The cube leaves a root that takes both thirds, such as E and Em in C major, to the network.
+    leaning = ((major - minor) / (major + minor + 0.5)).astype(np.float32)[..., None] ** 3  # (beats, roots, 1)
+    oddness = np.abs(leaning) * (np.sign(leaning) != THIRDS) * ~is_spelled.reshape(by_root.shape)
+    moved = by_root * np.exp(-ODD_THIRD_COST * oddness)
+    return (moved * (roots / moved.sum(2))[..., None]).reshape(odds.shape)
 
 
 def _twins(chroma: np.ndarray, spans: list[slice]) -> list[list[slice]]:
