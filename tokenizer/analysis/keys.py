@@ -17,7 +17,8 @@ SHIFTS = np.array([key.shift for key in KEYS])  # the same for keys that share a
 
 # In nats. A bar that is plainly in a distant key is worth about 5, and one in a neighbouring key under 1.
 MODULATION_COST = 10.0
-MID_SECTION_COST = 8.0  # on top of that, so that a chord which two keys share stays with its section
+MID_SECTION_COST = 6.0  # on top of that, so that a chord which two keys share stays with its section
+MID_PHRASE_COST = 2.0  # and with its four-bar phrase
 HOME_BONUS = 0.25  # for each bar in the song's main key, so that leaning on the subdominant is not a modulation
 NOTES_WEIGHT = 2.5
 ENDS_BONUS = 4.0  # for the mode whose tonic chord comes first, and again for last
@@ -40,8 +41,8 @@ def find_keys(song: Song) -> Song:
     chords = _chord_shares(song)
     chord_fit = _in_each_key(chords, CHORD_ODDS)
     scores = chord_fit + NOTES_WEIGHT * _in_each_key(_note_shares(song)[:, None], NOTE_ODDS[:, None])
-    costs = np.full(len(song.bars), MODULATION_COST + MID_SECTION_COST)
-    costs[[bars.start for _, bars in song.section_spans()]] = MODULATION_COST
+    places = np.concatenate([np.arange(section.bars) for section in song.sections])
+    costs = MODULATION_COST + MID_SECTION_COST * (places > 0) + MID_PHRASE_COST * (places % 4 > 0)
     home = SHIFTS[np.bincount(steady_path(scores, costs)).argmax()]
     path = steady_path(scores + HOME_BONUS * (home == SHIFTS), costs)
     tonics = chords.reshape(-1, len(KEYS))  # chords and keys are numbered alike
