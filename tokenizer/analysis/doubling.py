@@ -22,14 +22,14 @@ def copied_shares(song: Song, tracks: Sequence[Track]) -> tuple[np.ndarray, np.n
     """
     onsets = [_onsets(song, track) for track in tracks]
     known = np.unique(np.concatenate([cells + 12 * step for cells in onsets for step in (-1, 0, 1)]))
-    plays = np.zeros((len(known) + 1, len(tracks)), np.uint8)  # the last row stands for every other cell
+    plays = np.zeros((len(known), len(tracks)), bool)
     for index, cells in enumerate(onsets):
-        plays[np.searchsorted(known, cells + 12 * np.array([[-1], [0], [1]])), index] = 1
+        plays[np.searchsorted(known, cells + 12 * np.array([[-1], [0], [1]])), index] = True
     matches = np.empty((len(tracks), len(_DELAYS), len(tracks)))  # (copy, delay, source)
     for index, cells in enumerate(onsets):
         earlier = cells - 12 * _DELAYS[:, None]
         rows = np.minimum(np.searchsorted(known, earlier), len(known) - 1)
-        matches[index] = np.ones(len(cells), np.float32) @ plays[np.where(known[rows] == earlier, rows, -1)]
+        matches[index] = [plays[found].sum(axis=0) for found in map(np.compress, known[rows] == earlier, rows)]
     per_bar = np.stack([_per_bar(song, cells) for cells in onsets])  # (tracks, bars)
     offered = np.maximum((per_bar > 0) @ per_bar.T, per_bar.sum(axis=1, keepdims=True))
     shares = matches / offered[:, None, :]

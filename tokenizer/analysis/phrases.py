@@ -1,7 +1,8 @@
 """Cuts a run of bars into phrases, and finds which phrases repeat which.
 
 The cuts are the best path through each bar line's odds of being a boundary, with a bonus for the lengths that songs
-use. Two phrases are repeats when they are alike bar for bar from their starts.
+use. The path is then found again with votes from each passage's repeats, so that they are cut in the same places. Two
+phrases are repeats when they are alike bar for bar from their starts.
 """
 
 from __future__ import annotations
@@ -15,14 +16,14 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from tokenizer.analysis.markers import LONGEST_SECTION
 from tokenizer.analysis.repeats import ahead, behind
 
-_LENGTH_BONUS = {1: -3.0, 2: -1.5, 3: -1.5, 4: 0.6, 6: 0.3, 8: 1.8, 9: 0.3, 10: 0.5, 12: 1.0, 16: 1.2}
+_LENGTH_BONUS = {1: -3.5, 2: -2.0, 3: -2.0, 4: 0.5, 6: -0.2, 8: 1.6, 9: -0.2, 10: 0.0, 12: 1.0, 16: 1.2}
 _LENGTH_SCORES = np.array(
-    [_LENGTH_BONUS.get(bars, -0.3 * (bars % 2) - 0.15 * max(bars - 14, 0)) for bars in range(1, LONGEST_SECTION + 1)]
+    [_LENGTH_BONUS.get(n, -0.5 - 0.3 * (n % 2) - 0.15 * max(n - 14, 0)) for n in range(1, LONGEST_SECTION + 1)]
 )
-_REPEAT = 0.68  # mean likeness
-_AGREEMENT = 2.0
-_VOTE_FROM = 0.65
-_NEAR = 8
+_REPEAT = 0.6  # mean likeness
+_AGREEMENT = 2.0  # log odds
+_VOTE_FROM = 0.65  # likeness
+_NEAR = 8  # bars; a loop inside one section has no vote
 
 
 def divide(odds: np.ndarray, alike: np.ndarray, whole: Sequence[range], cuts: Iterable[int]) -> list[range]:
@@ -37,7 +38,7 @@ def divide(odds: np.ndarray, alike: np.ndarray, whole: Sequence[range], cuts: It
 
 
 def _votes(phrases: Sequence[range], alike: np.ndarray) -> np.ndarray:
-    """For each bar, from -1 to 1: whether the places that it repeats start phrases, the surest counting most."""
+    """For each bar, from -1 to 1: whether the places that it repeats start phrases, the closest repeats counting most."""
     starts = np.zeros(len(alike), bool)
     starts[[phrase.start for phrase in phrases]] = True
     bar = np.arange(len(alike))

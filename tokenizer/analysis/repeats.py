@@ -34,6 +34,11 @@ class Likeness:
     def overall(self) -> np.ndarray:
         return 0.4 * self.chords + 0.4 * self.tune + 0.2 * self.rhythm
 
+    @property
+    def strict(self) -> np.ndarray:
+        """Squared, so that chords which merely share two notes count for little."""
+        return 0.4 * self.chords**2 + 0.45 * self.tune**2 + 0.15 * self.rhythm
+
 
 def likeness(song: Song, bars: range) -> Likeness:
     """How alike the given bars are. The song's roles and chords must be known."""
@@ -49,8 +54,9 @@ def likeness(song: Song, bars: range) -> Likeness:
         better = fit > best
         for kept, new in zip((best, in_chords, in_tune), (fit, *pair), strict=True):
             np.copyto(kept, new, where=better)
-    # Two bars without a tune are as alike as their accompaniment is.
-    rests = ~tune.any(axis=(1, 2))
+    # Two bars without chords, or without a tune, are as alike as what they do have.
+    bare, rests = ~chords.any(axis=(1, 2)), ~tune.any(axis=(1, 2))
+    in_chords = np.where(bare & bare[:, None], rhythm, in_chords)
     in_tune = np.where(rests & rests[:, None], in_chords * rhythm, in_tune)
     return Likeness(in_chords, in_tune, rhythm, _cosines(onsets.sum(axis=2, keepdims=True) ** 0.25))
 

@@ -31,6 +31,7 @@ _SHOWN = {"inst": "Instrumental"}
 _LONG_SILENCE = 4  # bars
 _WHOLE_FORM = 3  # markers; fewer may only point at a solo or an ending
 _OWN_SHARE = 0.5  # of a section's label, against its repeats' share
+_SAME_NAME = 0.12  # of likeness
 
 
 def find_sections(song: Song, weights: Weights | None = None) -> Song:
@@ -40,7 +41,7 @@ def find_sections(song: Song, weights: Weights | None = None) -> Song:
     if bars:
         part, likenesses = slice(bars.start, bars.stop), likeness(song, bars)
         outputs[part] = logits(weights or shipped("sections"), *bar_cues(song, bars, likenesses))
-        alike[part, part] = likenesses.overall
+        alike[part, part] = likenesses.strict
     settled, cuts = _settled(song, bars)
     phrases = divide(outputs[:, 0], alike, [mark.bars for mark in settled.values()], cuts)
     given = {mark.bars.start: mark for mark in section_marks(song)} | settled
@@ -112,7 +113,7 @@ def _marked_likeness(alike: np.ndarray, marked: Sequence[Mark | None]) -> np.nda
     """Sections that their writer gave one name repeat more readily, and those given different names never."""
     stems = np.array([tune_name(mark.name) if mark else "" for mark in marked])
     both, same = np.outer(stems != "", stems != ""), stems == stems[:, None]
-    return np.where(both, same * (alike + 0.3 + (stems == "silence")), alike)
+    return np.where(both, same * (alike + _SAME_NAME + (stems == "silence")), alike)
 
 
 def _labels(
