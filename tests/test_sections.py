@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from bandstand.evaluation.form import score_sections
 from tokenizer.analysis.roles import find_roles
 from tokenizer.analysis.sections import find_sections
+from tokenizer.headings import tune_name
 from tokenizer.song import Section
 from tokenizer.theory import NO_CHORD, SECTIONS
 
@@ -23,7 +24,7 @@ def sections(song):
     letters = list(dict.fromkeys(section.letter for section in found))
     assert letters == list(range(len(letters)))
     owners = {}
-    assert all(owners.setdefault(s.name.rstrip("0123456789 ") or s.name, s.letter) == s.letter for s in found)
+    assert all(owners.setdefault(tune_name(s.name), s.letter) == s.letter for s in found)
     return found
 
 

@@ -1,7 +1,7 @@
 """Describes each bar by the cues that tell a listener where a section starts and what kind it is.
 
 The cues are the bar's place in the song; who plays, how busily and how loudly; crashes and fills; the melody's height,
-breaths and long notes; the chords' degrees; how much changes at the bar line; and where repeated passages start and end.
+breaths and long notes; the chords' degrees; how much changes at the bar line; and where repeats start and end.
 """
 
 from __future__ import annotations

@@ -38,7 +38,7 @@ def divide(odds: np.ndarray, alike: np.ndarray, whole: Sequence[range], cuts: It
 
 
 def _votes(phrases: Sequence[range], alike: np.ndarray) -> np.ndarray:
-    """For each bar, from -1 to 1: whether the places that it repeats start phrases, the closest repeats counting most."""
+    """For each bar, from -1 to 1: whether the places that it repeats start phrases. Close repeats count most."""
     starts = np.zeros(len(alike), bool)
     starts[[phrase.start for phrase in phrases]] = True
     bar = np.arange(len(alike))

@@ -9,6 +9,7 @@ first phrase starts on its downbeat.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -128,21 +129,22 @@ def _labels(
 
 
 def _names(labels: Sequence[str], tunes: Sequence[int], marked: Sequence[Mark | None]) -> Iterator[str]:
-    """ "Verse", then "Verse 2" when it returns and "Verse B" for another tune. A marker keeps its own words."""
-    owners: dict[str, int] = {}  # the tune that each name stands for
-    statements: dict[str, int] = {}
+    """Such as "Verse", "Verse 2" when it returns, and "Verse B" for another tune. A marker keeps its own words."""
+    owners: dict[str, int] = {}  # the tune that each name stands for, as a chart reads names
+    variants: dict[tuple[str, int], int] = {}
+    latest: Counter[str] = Counter()
+    statements: Counter[tuple[str, int]] = Counter()
     for label, tune, mark in zip(labels, tunes, marked, strict=True):
         written = mark.name if mark else _SHOWN.get(label, label.capitalize())
-        name = plain = written.rstrip("0123456789 ") or written
-        variant = 1
-        while owners.setdefault(name.lower(), tune) != tune:
+        plain, family = written.rstrip("0123456789 ") or written, tune_name(written)
+        variant = variants.get((family, tune), latest[family] + 1)
+        name = written if variant == 1 else f"{plain} {_in_letters(variant)}"
+        while owners.setdefault(tune_name(name), tune) != tune:
             variant += 1
             name = f"{plain} {_in_letters(variant)}"
-        statements[name] = statements.get(name, 0) + 1
-        if mark and name == plain:
-            yield written
-        else:
-            yield name if statements[name] == 1 else f"{name} {statements[name]}"
+        variants[family, tune], latest[family] = variant, max(latest[family], variant)
+        statements[family, tune] += 1
+        yield name if (count := statements[family, tune]) == 1 or (mark and variant == 1) else f"{name} {count}"
 
 
 def _in_letters(number: int) -> str:
