@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 from threading import Lock
@@ -14,6 +13,7 @@ from tokenizer.typed import quoted
 
 if TYPE_CHECKING:
     from modeling.checkpoint import MusicModel
+    from modeling.engines import Engine
 
 _NAMES = {"sympac": "SymPAC", "bandcondinet": "BandCondiNet"}
 _LOADING = Lock()
@@ -21,7 +21,7 @@ _LOADING = Lock()
 
 def bundled(kind: str) -> Path:
     """The folder of the weights that come with Bandstand: "sympac" or "bandcondinet"."""
-    return Path(str(files("checkpoints") / kind))
+    return Path(__file__).parents[1] / "checkpoints" / kind
 
 
 def load_model(kind: str, source: str | PathLike[str] | None = None) -> MusicModel:
@@ -61,8 +61,18 @@ def hub_address(source: str) -> tuple[str, dict[str, str]]:
     return "/".join(parts[:2]), {name: value for name, value in options.items() if value}
 
 
-def engine_for(kind: str, model: str | PathLike[str] | MusicModel | None = None, device: str | None = None) -> Any:
-    """Weights given by name are loaded once for the life of the process, or until their folder changes."""
+def engine_for(
+    kind: str, model: str | PathLike[str] | MusicModel | Engine | None = None, device: str | None = None
+) -> Any:
+    """Weights given by name are loaded once for the life of the process, or until their folder changes.
+
+    A loaded model may have been changed since the last job, so it is traced again. Its engine can be passed instead.
+    """
+    from modeling.engines import Engine
+
+    if isinstance(model, Engine):
+        _checked(kind, model.model)
+        return model
     if model is not None and not isinstance(model, str | PathLike):
         return _engine(_checked(kind, model), device or str(model.device))
     config = Path(model or bundled(kind), "config.json")
@@ -87,9 +97,10 @@ def _engine(model: MusicModel, device: str | None) -> Any:
     from modeling.engines import engine_of
 
     try:
-        return engine_of(model.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval())  # type: ignore[arg-type]
+        model.to(device or ("cuda" if torch.cuda.is_available() else "cpu"))  # type: ignore[arg-type]
     except (RuntimeError, AssertionError) as error:
         raise BandstandError(f"{quoted(device)} is not a device that this machine has. Try cpu.", "device") from error
+    return engine_of(model.eval())
 
 
 def _checked(kind: str, model: Any) -> MusicModel:

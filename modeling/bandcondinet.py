@@ -165,16 +165,24 @@ class BandCondiNet(MusicModel):
         view, features_view = self._views(cues, torch.where(is_real, bars, -1), encoded, packing)
         rows = torch.arange(len(bars), device=bars.device)[:, None]
         spans = packing.pack((rows * encoded.has_bar.shape[1] + bars) * SPANS + cues[..., _SPAN])
-        states = self.embed_tokens(packing.pack(input_ids)) * self.config.hidden_size**0.5
-        states = states + self.cue_embedding(packing.pack(cues)) + encoded.spans.flatten(0, 2).index_select(0, spans)
+        states = self.embed(packing.pack(input_ids), packing.pack(cues))
+        states = states + encoded.spans.flatten(0, 2).index_select(0, spans)
         is_bar_line = (input_ids == t.BAR()) & (cues[..., _BAR] == bars) & encoded.has_bar.gather(1, bars)
         for number, layer in enumerate(self.decoders):
             if number == self.config.bottom_layers and self.cross_track and is_bar_line.any():
                 cells = packing.pack(torch.where(is_bar_line, bars * len(rows) + rows, -1))
-                states = self._across_tracks(states, cells, encoded)
+                states = self.across_tracks(states, cells, encoded)
             cache = encoded.caches[number] if encoded.caches else None
             states = layer(states, view, cache, (encoded.features[number], features_view))
         return self.norm(states), packing
+
+    def embed(self, input_ids: Tensor, cues: Tensor) -> Tensor:
+        return self.embed_tokens(input_ids) * self.config.hidden_size**0.5 + self.cue_embedding(cues)
+
+    def turns(self, bars: Tensor, cues: Tensor) -> tuple[Tensor, Tensor]:
+        """The rotation of each token's own time, and of its bar's."""
+        times = bars * _BAR_TIME + (cues[..., _POSITION] + 1) % _BAR_TIME
+        return rotation(times, self._head_width), rotation(bars * _BAR_TIME, self._head_width)
 
     def score(self, states: Tensor, cues: Tensor) -> Tensor:
         """Equation 12."""
@@ -221,14 +229,13 @@ class BandCondiNet(MusicModel):
             numbers = torch.arange(encoded.has_bar.shape[1], device=bars.device)
             queries, keys = ((each[..., None] == numbers).to(encoded.similarity.dtype) for each in (bars, key_bars))
             similarity = (queries @ encoded.similarity @ keys.transpose(1, 2))[:, None]
-        turn = rotation(bars * _BAR_TIME + (cues[..., _POSITION] + 1) % _BAR_TIME, self._head_width)
-        bar_turn = rotation(bars * _BAR_TIME, self._head_width)
+        turn, bar_turn = self.turns(bars, cues)
         return (
             View(packing, additive(is_visible), turn, similarity),
             View(packing, additive(encoded.has_bar[:, None]), bar_turn),
         )
 
-    def _across_tracks(self, states: Tensor, cells: Tensor, encoded: Encoded) -> Tensor:
+    def across_tracks(self, states: Tensor, cells: Tensor, encoded: Encoded) -> Tensor:
         """Equations 9 and 10. `cells` numbers each Bar token by bar and row, and is -1 for the other tokens."""
         rows = len(encoded.songs)
         at = (cells >= 0).nonzero()[:, 0]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import torch
 from transformers import DynamicCache
 
-from modeling.bandcondinet import BandCondiNet
+from modeling.bandcondinet import BandCondiNet, Encoded
 from modeling.checkpoint import MusicModel
 from modeling.sympac import SymPAC
 from tokenizer import tokens as t
@@ -47,10 +48,12 @@ class BandCondiNetEngine:
         self.vocabulary = model.vocabulary
 
     @torch.inference_mode()
+    def encode(self, arrays: Mapping[str, np.ndarray]) -> Encoded:
+        tensors = {name: torch.from_numpy(array).to(self.model.device) for name, array in arrays.items()}
+        return self.model.encode(**tensors, use_cache=True)
+
     def open(self, brief: CoverBrief) -> FeedTracks:
-        model = self.model
-        arrays = {name: torch.from_numpy(array).to(model.device) for name, array in conditions([brief]).items()}
-        encoded = model.encode(**arrays, use_cache=True)
+        model, encoded = self.model, self.encode(conditions([brief]))
 
         @torch.inference_mode()
         def feed(chunks: Sequence[Chunk]) -> np.ndarray:
@@ -72,8 +75,24 @@ def left_padded(chunks: Sequence[Chunk]) -> tuple[np.ndarray, np.ndarray]:
     return input_ids, cues
 
 
-def engine_of(model: MusicModel) -> SymPACEngine | BandCondiNetEngine:
+Engine = SymPACEngine | BandCondiNetEngine
+
+
+def plain_engine(model: MusicModel) -> Engine:
     if isinstance(model, SymPAC):
         return SymPACEngine(model)
     assert isinstance(model, BandCondiNet)
     return BandCondiNetEngine(model)
+
+
+def engine_of(model: MusicModel) -> Engine:
+    """The fast path on a CPU, and torch itself on any other device."""
+    if model.device.type != "cpu":
+        return plain_engine(model)
+    from modeling.fast import Untraceable, fast_engine
+
+    try:
+        return fast_engine(model)
+    except Untraceable as error:
+        warnings.warn(f"This model runs in plain torch, slowly: the fast path cannot take {error}.", stacklevel=2)
+        return plain_engine(model)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral, Real
@@ -27,7 +29,7 @@ class Stop(Exception):
 
 @dataclass(frozen=True)
 class Progress:
-    """`song()` builds the take as far as it is written."""
+    """`song()` builds the take as far as it is written. Call it within the callback, or after the job."""
 
     take: int
     bars_done: int
@@ -93,18 +95,35 @@ def run(kind: str, start: Callable[[Any], Iterator[Step]], settings: Mapping[str
         made = {**given, "seed": seed + take, "temperature": sampling.temperature}
         return Song.of(replace(written, settings=made))
 
-    running = {take: start(writer(engine, sampling, seed + take)) for take in range(options.takes or 1)}
-    latest: dict[int, Step] = {}
-    try:
-        while running:
-            steps = {take: next(steps, None) for take, steps in running.items()}
-            latest |= {take: step for take, step in steps.items() if step}
-            for take, step in steps.items():
-                if step is None:
-                    del running[take]
-                elif options.progress:
-                    options.progress(Progress(take, step.bars_done, step.bars_total, partial(song, take, step)))
-    except Stop:
-        pass
-    songs = [song(take, step) for take, step in latest.items()]
+    def report(take: int, step: Step) -> None:
+        if options.progress:
+            options.progress(Progress(take, step.bars_done, step.bars_total, partial(song, take, step)))
+
+    takes = [start(writer(engine, sampling, seed + take)) for take in range(options.takes or 1)]
+    songs = [song(take, step) for take, step in _last_steps(takes, report).items()]
     return songs if options.takes else songs[0]
+
+
+def _last_steps(takes: Sequence[Iterator[Step]], report: Callable[[int, Step], None]) -> dict[int, Step]:
+    """Takes are written on as many cores as there are, and reported from this thread, bar by bar in turn.
+
+    A take rests while it is reported, so that its song can be built. They share nothing, so none affects another.
+    """
+    latest: dict[int, Step] = {}
+    with ThreadPoolExecutor(min(len(takes), os.cpu_count() or 1), "take") as pool:
+
+        def advance(take: int) -> Callable[[], Step | None]:
+            step = partial(next, takes[take], None)
+            return pool.submit(step).result if len(takes) > 1 else step
+
+        coming = {take: advance(take) for take in range(len(takes))}
+        try:
+            while coming:
+                take = next(iter(coming))
+                if step := coming.pop(take)():
+                    latest[take] = step
+                    report(take, step)
+                    coming[take] = advance(take)
+        except Stop:
+            latest |= {later: step for later, wait in coming.items() if later > take and (step := wait())}
+    return latest
