@@ -24,11 +24,17 @@ _TOLERANT_SECONDS = 3.0
 
 
 def melody_figures(data: Path) -> dict[str, float]:
-    """How often the first choice has the listed `melody_program`, on the test split. Finding none counts as wrong."""
-    songs = labelled_songs(data, lambda row: row["split"] == "test" and row["melody_program"] != "")
-    right = np.array([[_program(shown) == int(row["melody_program"]) for shown in (_wordless(song), song)]
-                      for row, song in songs])  # fmt: skip
-    return {"songs": len(right), "melody": float(right[:, 0].mean()), "melody_with_words": float(right[:, 1].mean())}
+    """How often the first choice has the listed `melody_program`, on the test split, without names and lyrics and with.
+
+    Two shares of songs count as wrong and are also given: where no melody is found, and where no track has the program.
+    """
+    outcomes = []
+    for row, song in labelled_songs(data, lambda row: row["split"] == "test" and row["melody_program"] != ""):
+        listed, heard = int(row["melody_program"]), _program(_wordless(song))
+        is_absent = all(track.is_drum or track.program != listed for track in song.tracks)
+        outcomes.append((heard == listed, _program(song) == listed, heard is None, is_absent))
+    names = ("melody", "melody_with_words", "none_found", "program_absent")
+    return {"songs": len(outcomes)} | dict(zip(names, np.mean(outcomes, axis=0).tolist(), strict=True))
 
 
 def section_figures(data: Path) -> dict[str, float]:

@@ -19,12 +19,12 @@ _SYLLABLE_QUARTERS = 0.13  # how far a syllable may stand from its note
 
 
 def name_hints(tracks: Sequence[Track]) -> np.ndarray:
-    """For each track: 1 if it is named as the melody, 0.5 as a voice, -0.25 as a second part, else 0."""
+    """For each track: 1 if it is named as the melody, 0.3 as a voice, -0.15 as a second part, else 0."""
 
     def hint(name: str) -> float:
         if _SECONDARY.search(name):
-            return -0.25
-        return 1 if _MELODY.search(name) else 0.5 if _VOICE.search(name) else 0
+            return -0.15
+        return 1 if _MELODY.search(name) else 0.3 if _VOICE.search(name) else 0
 
     hints = np.array([hint(re.sub(r"[_\d]", " ", track.name.lower().replace("2nd", "second"))) for track in tracks])
     # A file of one MIDI track gives its name to every instrument.

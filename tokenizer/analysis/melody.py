@@ -17,7 +17,7 @@ from tokenizer.analysis.lines import describe
 from tokenizer.analysis.network import logits, shipped
 from tokenizer.song import Song, Track
 
-_NAME_WEIGHT = 10.0
+_NAME_WEIGHT = 20.0
 _LYRIC_WEIGHT = 20.0
 _LYRIC_CHANCE = 0.6  # a busy accompaniment fits the syllables about this well
 

@@ -56,8 +56,8 @@ def likeness(song: Song, bars: range) -> Likeness:
             np.copyto(kept, new, where=better)
     # Two bars without chords, or without a tune, are as alike as what they do have.
     bare, rests = ~chords.any(axis=(1, 2)), ~tune.any(axis=(1, 2))
-    in_chords = np.where(bare & bare[:, None], rhythm, in_chords)
-    in_tune = np.where(rests & rests[:, None], in_chords * rhythm, in_tune)
+    in_chords = np.where(np.outer(bare, bare), rhythm, in_chords)
+    in_tune = np.where(np.outer(rests, rests), in_chords * rhythm, in_tune)
     return Likeness(in_chords, in_tune, rhythm, _cosines(onsets.sum(axis=2, keepdims=True) ** 0.25))
 
 
