@@ -109,7 +109,7 @@ def test_melody_notes_outside_the_triad_include_the_seventh():
 
 
 def test_templates_are_the_mean_chroma_from_the_root():
-    played = song(2, piano=blocks([(48, 60, 64, 67), (57, 60)]))
+    played = song(2, piano=blocks([(36, 48, 60, 72, 64, 67), (57, 60)]))
     fitted = templates.fit_templates([LabelledSong(played, (C,) * 4 + (A_MINOR,) * 4, "train")])
     assert fitted == {"maj": (0.5, 0, 0, 0, 0.25, 0, 0, 0.25, 0, 0, 0, 0), "min": (0.5, 0, 0, 0.5, *[0] * 8)}
 
@@ -223,10 +223,10 @@ def test_the_swung_share_counts_only_notes_between_quarters():
 
 def test_genres_that_play_alike_are_nearest_and_within_seed_noise():
     def takes(gap):
-        return [song(1, piano=[*line([60] * (48 // gap), gap), (1 + seed, 1, 72)]) for seed in range(2)]
+        return [song(1, piano=[*line([60] * (48 // gap), gap), (1 + seed, 1, 72)]) for seed in range(3)]
 
     rock, _, jazz = controls.genre_rows({"rock": takes(6), "metal": takes(6), "jazz": takes(16)})
-    assert "nearest: metal" in rock.name and rock.beside["from the nearest genre"].value == 1
+    assert "nearest: metal" in rock.name and rock.beside["from the nearest genre"].value == pytest.approx(1)
     assert jazz.measured.value > 2
 
 

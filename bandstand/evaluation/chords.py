@@ -39,7 +39,7 @@ def evaluate(trial: Trial) -> list[Row]:
         # Spread over the list, so that a few samples do not all come from its diatonic start.
         asked = [listed[seed * max(len(listed) // count, 1) % len(listed)] for seed in range(count)]
         songs = [trial.compose(seed, structure, chords=chords) for seed, chords in enumerate(asked)]
-        beside = {"real": mean(map(chords_heard, real)), "unrelated": mean(map(chords_heard, real, asked))}
+        beside = {"real": mean(map(chords_heard, real)), "unrelated": mean(map(chords_heard, real, cycle(listed)))}
         outside, real_outside = mean(map(outside_triad, songs)), mean(map(outside_triad, real))
         rows += [
             Row(f"{name}: heard as asked", mean(map(chords_heard, songs, asked)), beside, paper, _HEARD),

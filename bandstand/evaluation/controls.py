@@ -26,7 +26,7 @@ _TRIPLET_STEPS = (4, 8)
 
 
 def evaluate(trial: Trial) -> list[Row]:
-    bars, seeds = _QUICK_BARS if trial.quick else _BARS, range(trial.count(16, 2))
+    bars, seeds = _QUICK_BARS if trial.quick else _BARS, range(trial.count(16, 3))
     verse = f"verse {bars}"
     levels = {energy: [trial.compose(seed, f"[Verse ({bars}): {energy}]") for seed in seeds] for energy in ENERGIES}
     feels = {feel: [trial.compose(seed, verse, feel=feel) for seed in seeds] for feel in ("straight", "swing")}
@@ -105,7 +105,7 @@ def swung_share(song: Song) -> float:
 
 def genre_rows(genres: Mapping[str, Sequence[Song]]) -> list[Row]:
     """Each genre's distance from the others, over the distance between seeds. Every genre has the same seeds."""
-    if min(map(len, genres.values())) < 2:
+    if min(map(len, genres.values())) < 3:  # two seeds give one distance, and so no interval
         return []
     styles = np.array([[_style(song) for song in songs] for songs in genres.values()])  # (genres, seeds, features)
     # Songs of one seed share their noise, so each is compared with the other seeds' only.

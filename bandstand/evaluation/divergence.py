@@ -29,7 +29,7 @@ Histograms = dict[str, Counter[Hashable]]
 
 
 def evaluate(trial: Trial) -> list[Row]:
-    count = trial.count(100, 4)
+    count = trial.count(100, 3)
     songs = [trial.compose(seed, tracks=None) for seed in range(count)]
     size = _QUICK_REFERENCE_SONGS if trial.quick else _REFERENCE_SONGS
     if is_corpus(trial.data) and not trial.quick:

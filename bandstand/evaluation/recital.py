@@ -59,11 +59,12 @@ def longest_matches(queries: Sequence[np.ndarray], known: Sequence[np.ndarray]) 
         for side, end in ((queries, -1), (known, -2))
     ]
     owners = np.repeat(np.arange(-1, len(queries)), [1, *(len(tune) + 1 for tune in queries)])
-    places, hashes = [np.arange(len(text)) for text in texts], [np.zeros(len(text), np.uint64) for text in texts]
+    places: list[np.ndarray] = [np.arange(len(text)) for text in texts]
+    hashes: list[np.ndarray] = [np.zeros(len(text), np.uint64) for text in texts]
     notes, moves = np.ones(len(queries), np.int64), 0
     while len(places[0]):
         hashes = [(old + text[at + moves]) * _HASH_BASE for old, text, at in zip(hashes, texts, places, strict=True)]
-        shared = np.intersect1d(*hashes)
+        shared = np.intersect1d(hashes[0], hashes[1])
         alive = [np.isin(side, shared) for side in hashes]
         places, hashes = ([side[kept] for side, kept in zip(pair, alive, strict=True)] for pair in (places, hashes))
         moves += 1

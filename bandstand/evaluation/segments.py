@@ -39,6 +39,6 @@ def label_segments(features: np.ndarray, boundaries: np.ndarray) -> list[int]:
     spectra = (np.fft.rfft2(features[start:stop], (longest, features.shape[1])) for start, stop in pairwise(boundaries))
     magnitudes = np.log1p(np.abs([spectrum.ravel() for spectrum in spectra]))
     # The same distances in as many dimensions as there are segments, which makes many restarts cheap.
-    points = np.linalg.qr(magnitudes.T, mode="r").T.round(6)
+    points = np.transpose(np.linalg.qr(magnitudes.T, mode="r")).round(6)
     centres, _ = kmeans(points, min(_CLUSTERS, len(points)), iter=50, seed=0)
     return vq(points, centres)[0].tolist()

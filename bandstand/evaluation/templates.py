@@ -18,8 +18,8 @@ from tokenizer.theory import NO_CHORD, Chord
 
 # Each pitch class's share, counted from the root: `fit_templates` on the training part of POP909-CL.
 TEMPLATES = {
-    "maj": (0.428, 0.001, 0.032, 0.002, 0.195, 0.013, 0.003, 0.288, 0.001, 0.022, 0.005, 0.011),
-    "min": (0.468, 0.001, 0.022, 0.181, 0.0, 0.018, 0.0, 0.272, 0.005, 0.002, 0.031, 0.0),
+    "maj": (0.34, 0.001, 0.059, 0.003, 0.216, 0.026, 0.006, 0.275, 0.002, 0.041, 0.01, 0.02),
+    "min": (0.362, 0.002, 0.042, 0.212, 0.001, 0.039, 0.001, 0.27, 0.009, 0.004, 0.058, 0.001),
 }
 
 
@@ -50,5 +50,6 @@ def held_triads(song: Song, beats: Sequence[Chord | None]) -> Iterator[Chord | N
 
 
 def _bar_chroma(song: Song) -> np.ndarray:
+    """As square roots, or a doubled bass note drowns the third: this is the more accurate on POP909-CL."""
     notes = Notes.of(song)
-    return notes.chroma(notes.bar_lines)
+    return np.sqrt(notes.chroma(notes.bar_lines))
