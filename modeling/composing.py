@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain, groupby, takewhile
 from random import Random
 
 from modeling.engines import Chunk, SymPACEngine
 from modeling.sampling import Sampling
-from tokenizer.grammar import Grammar
+from tokenizer.cells import cell_tokens
+from tokenizer.grammar import CellRule, Grammar
+from tokenizer.grid import DRUMS
 from tokenizer.sympac.form import FormBrief, FormGrammar
 from tokenizer.sympac.grammar import Brief, SymPACGrammar
 from tokenizer.sympac.reader import MAIN, ReadBar, SymPACReader
 from tokenizer.sympac.returns import repeat_cells, repeat_plan, with_lead_in
 from tokenizer.sympac.sheet import OpenCell, Sheet
+from tokenizer.tokens import Vocabulary
 
 _HOP_BARS, _PLAN_HOP_BARS, _HARMONY_HOP_BARS = 4, 16, 8
 _PLAN_BARS_BEFORE, _HARMONY_BARS_BEFORE = 24, 4
@@ -46,7 +49,7 @@ class Composer:
 
     def plan(self, sheet: Sheet) -> None:
         """Settle every open chord and density."""
-        for bars in _hops(sheet, lambda bar: not sheet.is_planned(bar), _PLAN_HOP_BARS):
+        for bars in _hops(sheet, lambda bar: sheet.is_open(bar) or bar in sheet.open_chords, _PLAN_HOP_BARS):
             for bar in bars:
                 repeat_plan(sheet, bar)
             shown = range(max(bars.start - _PLAN_BARS_BEFORE, 0), bars.stop)
@@ -74,11 +77,15 @@ class Composer:
                 yield bar
 
     def _write_window(self, sheet: Sheet, bars: range) -> Iterator[tuple[int, list[int], ReadBar]]:
+        room = _MOST_CONTEXT_SHARE * self.engine.context
         for before, with_context in _LAYOUTS:
             first = max(bars.start - before, 0)
-            grammar = SymPACGrammar(self.engine.vocabulary, sheet.song_brief(bars, first, with_context))
+            brief = sheet.song_brief(bars, first, with_context)
+            if (before, with_context) != _LAYOUTS[-1] and _fewest_prompt_tokens(brief, self.engine.vocabulary) > room:
+                continue
+            grammar = SymPACGrammar(self.engine.vocabulary, brief)
             prompt = grammar.run_forced()
-            if len(prompt[0]) <= _MOST_CONTEXT_SHARE * self.engine.context or grammar.is_done:
+            if len(prompt[0]) <= room or grammar.is_done:
                 break
         reader = grammar.reader
         offset = sum(read.context != MAIN for read in reader.bars) - first
@@ -103,6 +110,14 @@ class Composer:
         while not grammar.is_done:
             chunk = grammar.take(self.sampling.draw(feed(chunk), grammar, rng))
             yield True
+
+
+def _fewest_prompt_tokens(brief: Brief, vocabulary: Vocabulary) -> int:
+    """A lower bound, far cheaper than the prompt itself: its Bar and Track tokens, and each distinct cell once."""
+    cells = chain.from_iterable(enumerate(bar.cells or ()) for bar in brief.bars)
+    known = [(index, cell) for index, cell in takewhile(lambda each: not isinstance(each[1], CellRule), cells) if cell]
+    spelled = (cell_tokens(cell, brief.band[index][0] // 2 == DRUMS, vocabulary) for index, cell in set(known))
+    return 2 * (len(brief.band) + len(brief.bars) + len(known)) + sum(map(len, spelled))
 
 
 def _hops(sheet: Sheet, is_wanted: Callable[[int], bool], most: int) -> list[range]:

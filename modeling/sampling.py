@@ -54,5 +54,5 @@ def _clashes(cell: CellReader, tokens: np.ndarray) -> np.ndarray:
 
 def _pick(weights: np.ndarray | Sequence[float], min_p: float, rng: Random) -> int:
     weights = np.asarray(weights)
-    cumulative = np.cumsum(weights * (weights >= min_p * weights.max()))
-    return int(np.searchsorted(cumulative, rng.random() * cumulative[-1], side="right"))
+    cumulative = (weights * (weights >= min_p * weights.max())).cumsum()
+    return int(cumulative.searchsorted(rng.random() * cumulative[-1], side="right"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
@@ -130,7 +131,8 @@ def open_notes(reader: CellReader, rule: CellRule) -> Script[None]:
     positions = [POSITION(step) for step in range(reader.steps) if step % STEPS_PER_QUARTER in rule.steps]
 
     def touches() -> list[int]:
-        return [] if is_drum else [token for token in TOUCH.ids if token != TOUCH(reader.touch)]
+        held = TOUCH(reader.touch)
+        return [] if is_drum else [*range(TOUCH.start, held), *range(held + 1, TOUCH.stop)]
 
     def higher_notes() -> list[int]:
         above = reader.notes[-1][1] if reader.voices else -1
@@ -148,6 +150,6 @@ def open_notes(reader: CellReader, rule: CellRule) -> Script[None]:
             token = yield higher_notes()
         else:
             more = higher_notes()
-            later = [position for position in positions if position > POSITION(reader.position)]
+            later = positions[bisect_right(positions, POSITION(reader.position)) :]
             has_room = len(reader.notes) < MAX_CELL_NOTES
             token = yield [*(touches() if more else ()), *more, *(later if has_room else ()), reader.end]
