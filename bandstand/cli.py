@@ -6,14 +6,14 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from bandstand.commands import evaluate, songs, training
+from bandstand.commands import bench, evaluate, publish, songs, training
 from tokenizer.errors import BandstandError
 
 
 def parser() -> ArgumentParser:
     root = ArgumentParser(prog="bandstand", description="Type a chart or give a MIDI file, and hear a band play it.")
     commands = root.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for group in (songs, training, evaluate):
+    for group in (songs, training, evaluate, bench, publish):
         group.add_commands(commands)
     return root
 

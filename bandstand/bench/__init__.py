@@ -1,0 +1,1 @@
+"""`bandstand bench`: each speed beside its baseline, measured in one run."""
