@@ -1,1 +1,1 @@
-"""The bundled weights, as a package so that they are found wherever Bandstand is installed."""
+"""The bundled weights. This file makes them a package, so that the wheel carries them."""

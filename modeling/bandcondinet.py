@@ -189,9 +189,20 @@ class BandCondiNet(MusicModel):
         return self.musical_bias(states, cues, self.lm_head(states) + self.role_bias(cues[..., _ROLE]))
 
     def forward(
-        self, input_ids: Tensor, cues: Tensor, labels: Tensor | None = None, **conditions: Tensor
+        self,
+        input_ids: Tensor,
+        cues: Tensor,
+        songs: Tensor,
+        has_bar: Tensor,
+        context: Tensor,
+        features: Tensor,
+        views: Tensor,
+        codes_given: Tensor,
+        heard: Tensor,
+        labels: Tensor | None = None,
     ) -> CausalLMOutput:
-        states, packing = self.decode(input_ids, cues, self.encode(**conditions))  # type: ignore[arg-type]
+        encoded = self.encode(songs, has_bar, context, features, views, codes_given, heard)
+        states, packing = self.decode(input_ids, cues, encoded)
         logits = self.score(states, packing.pack(cues))
         loss = None
         if labels is not None:  # equation 13
@@ -211,12 +222,13 @@ class BandCondiNet(MusicModel):
         return generate(self, brief, logits_processor, **options)
 
     def _packing(self, is_real: Tensor) -> Packing:
+        rows, columns = is_real.shape
         if not self.training:
             return (
-                Packing(*is_real.shape) if is_real.all() else Packing(*is_real.shape, is_real.flatten().nonzero()[:, 0])
+                Packing(rows, columns) if is_real.all() else Packing(rows, columns, is_real.flatten().nonzero()[:, 0])
             )
         count = -(-int(is_real.sum()) // _PACKED_MULTIPLE) * _PACKED_MULTIPLE
-        return Packing(*is_real.shape, (~is_real).flatten().byte().argsort(stable=True)[:count])
+        return Packing(rows, columns, (~is_real).flatten().byte().argsort(stable=True)[:count])
 
     def _views(self, cues: Tensor, bars: Tensor, encoded: Encoded, packing: Packing) -> tuple[View, View]:
         key_bars = torch.cat([*encoded.key_bars, bars], dim=1)

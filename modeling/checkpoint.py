@@ -57,12 +57,12 @@ class MusicModel(PreTrainedModel):
             )
         return loaded
 
-    def save_pretrained(
-        self, folder: str | PathLike[str], *args: Any, with_tokenizer: bool = True, **kwargs: Any
-    ) -> None:  # type: ignore[override]
-        super().save_pretrained(folder, *args, **kwargs)
+    def save_pretrained(self, save_directory: str | PathLike[str], *args: Any, **kwargs: Any) -> None:
+        """The tokenizer is saved too, unless `with_tokenizer=False`."""
+        with_tokenizer = kwargs.pop("with_tokenizer", True)
+        super().save_pretrained(save_directory, *args, **kwargs)
         if with_tokenizer:
-            self.tokenizer.save(f"{folder}/{TOKENIZER_FILE}")
+            self.tokenizer.save(f"{save_directory}/{TOKENIZER_FILE}")
 
     def _init_weights(self, module: nn.Module) -> None:
         super()._init_weights(module)

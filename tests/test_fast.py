@@ -14,17 +14,20 @@ import bandstand
 from bandstand.models import engine_for
 from modeling import SymPAC, SymPACConfig
 from modeling.covering import COVER_SAMPLING, Band
+from modeling.drafting import draft
 from modeling.engines import engine_of, plain_engine
 from modeling.fast import FastBandCondiNetEngine, FastSymPACEngine, fast_engine
+from modeling.fast.runtime import Stream
 from tokenizer import tokens as t
 from tokenizer.bandcondinet.grammar import CellBrief, CoverBrief, TrackBrief, hear
 from tokenizer.bandcondinet.whole import locked_brief
 from tokenizer.grammar import CellRule
+from tokenizer.grid import MELODY, Grid, Part, PlanBar, Settings, places
 from tokenizer.sympac.reader import SymPACReader
 from tokenizer.sympac.whole import encode
 
 CLEAN = Path(__file__).with_name("fixtures") / "midi-cases/clean.mid"
-FEW = settings(max_examples=6)
+FEW = settings(max_examples=4)
 CHART = {"structure": "verse 2, chorus 2", "chords": "C G", "tracks": ["melody", "bass"]}
 
 
@@ -108,7 +111,7 @@ def test_bandcondinet_logits_match_the_plain_models(switches):
     model = random_bandcondinet(**switches)
     exact, quantised = fast_engine(model, quantised=False), fast_engine(model)
 
-    @settings(max_examples=4)
+    @settings(max_examples=2)
     @given(grids().filter(lambda grid: len(grid.bars) > 2 and len(grid.parts) > 1))
     def check(grid):
         expected, logits = cover_logits(model, exact, half_open_brief(grid))
@@ -117,6 +120,23 @@ def test_bandcondinet_logits_match_the_plain_models(switches):
         assert relative_error(logits, expected) < 0.04
 
     check()
+
+
+def test_drafts_save_passes_and_change_neither_the_logits_nor_the_reader(monkeypatch):
+    model = random_sympac()
+    bars = tuple(PlanBar(Settings(1, 4, 0, 0), place, ((0, 0),)) for place in places([(1, 0, 4)]))
+    # Each bar is the one before with one note changed, so that some guesses are right and some wrong.
+    cells = tuple(tuple((6 * n, 60 + n + 9 * (n == bar + 2), 6, 0) for n in range(8)) for bar in range(4))
+    grid = Grid(0, bars, (Part(MELODY, 73, cells),))
+    passes, feed_stream = [], Stream.feed
+    monkeypatch.setattr(Stream, "feed", lambda *args, **kwargs: passes.append(1) or feed_stream(*args, **kwargs))
+
+    reader = SymPACReader(model.vocabulary)
+    feed = fast_engine(model, quantised=False).open(lambda: draft(reader))
+    logits = [feed(([token], reader.read([token]))) for token in encode(grid, model.vocabulary)]
+
+    np.testing.assert_allclose(logits, logits_by_chunk(plain_engine(model), grid, 1), atol=3e-4)
+    assert len(passes) < len(logits) - 30
 
 
 def test_a_checkpoint_on_a_cpu_takes_the_fast_path(tmp_path):

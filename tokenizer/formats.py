@@ -9,8 +9,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import symusic
 from miditok import MusicTokenizer, TokenizerConfig, TokSequence
-from symusic import Score
+from symusic.core import ScoreTick
 from tokenizers import Tokenizer, models
 
 from tokenizer import tokens as t
@@ -36,6 +37,11 @@ class CellTokenizer(MusicTokenizer):
         super().__init__(config, params)
 
     @classmethod
+    def _from_pretrained(cls, *, subfolder: str | None = None, **options: Any) -> Self:  # type: ignore[override]
+        """miditok's own takes no subfolder."""
+        return super()._from_pretrained(filename="/".join(filter(None, (subfolder, "tokenizer.json"))), **options)  # type: ignore[return-value]
+
+    @classmethod
     def with_merges(cls, merges: Iterable[Sequence[int]]) -> Self:
         """The tokenizer whose merges a model's config lists."""
         tokenizer, vocabulary = cls(), Vocabulary(cls.kinds, merges)
@@ -59,9 +65,9 @@ class CellTokenizer(MusicTokenizer):
 
     def train(self, *args: Any, **kwargs: Any) -> None:
         super().train(*args, **kwargs)
-        vars(self).pop("vocabulary", None)
+        self.__dict__.pop("vocabulary", None)
 
-    def encode(self, score: Song | Score | Path | str, encode_ids: bool = True, **_: Any) -> Any:
+    def encode(self, score: Song | ScoreTick | Path | str, encode_ids: bool = True, **_: Any) -> Any:
         """Tokenize a song, analysing it first if it has no plan."""
         song = (
             score
@@ -72,9 +78,9 @@ class CellTokenizer(MusicTokenizer):
         vocabulary = self.vocabulary if encode_ids else Vocabulary(self.kinds)
         return self._encode_grid(quantise(song, Frame.of(song))[0], vocabulary)
 
-    def decode(self, tokens: Any, *args: Any, **kwargs: Any) -> Score:
+    def decode(self, tokens: Any, *args: Any, **kwargs: Any) -> ScoreTick:
         """A symusic Score, as miditok's tokenizers give; `decode_song` keeps the plan as well."""
-        return Score.from_midi(write_midi(self.decode_song(tokens, *args, **kwargs)))
+        return symusic.Score.from_midi(write_midi(self.decode_song(tokens, *args, **kwargs)))
 
     @abstractmethod
     def decode_song(self, tokens: Any, *args: Any, **kwargs: Any) -> Song: ...
@@ -108,7 +114,7 @@ class CellTokenizer(MusicTokenizer):
     def _add_time_events(self, events: list[Any], time_division: int) -> list[Any]:
         return events
 
-    def _tokens_to_score(self, tokens: Any, programs: Any = None) -> Score:
+    def _tokens_to_score(self, tokens: Any, programs: Any = None) -> ScoreTick:
         return self.decode(tokens)
 
 

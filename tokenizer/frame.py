@@ -29,7 +29,8 @@ class Frame:
     @classmethod
     def of(cls, song: Song) -> Frame:
         ticks_per_step = song.ticks_per_quarter / STEPS_PER_QUARTER
-        ticks, song_bars, shifts, rows, sections = [], [], [], [], []
+        ticks, song_bars, shifts, rows = [], [], [], []
+        sections: list[tuple[int, int, int]] = []
         shift = song.bars[0].key.shift
         for section, span in song.section_spans():
             tempo = grid.tempo_level(median(song.bars[number].bpm for number in span))

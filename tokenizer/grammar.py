@@ -15,7 +15,7 @@ from tokenizer.cell_reader import CellReader
 from tokenizer.cells import cell_tokens, choose_source
 from tokenizer.grid import Cell
 from tokenizer.theory import STEPS_PER_QUARTER
-from tokenizer.tokens import DRUM, DYNAMIC, PITCH, POSITION, SAME, TOUCH, Vocabulary
+from tokenizer.tokens import DRUM, DYNAMIC, MAX_BARS_BACK, PITCH, POSITION, SAME, TOUCH, Vocabulary
 
 MAX_VOICES = 8
 MAX_CELL_NOTES = 128
@@ -43,14 +43,14 @@ class CellRule:
     lowest: int = 0
     highest: int = 127
     steps: frozenset[int] = frozenset(range(STEPS_PER_QUARTER))  # within each quarter
-    may_repeat: bool = True
+    repeats_within: int = MAX_BARS_BACK  # how many bars back a Same may reach
+    varies_within: int = MAX_BARS_BACK  # and a Like
     unlike: Cell = ()  # the cell being replaced, which must not simply be copied back
 
     def accepts(self, cell: Cell) -> bool:
-        return (
-            self.may_repeat
-            and cell != self.unlike
-            and all(self.lowest <= n[1] <= self.highest and n[0] % STEPS_PER_QUARTER in self.steps for n in cell)
+        return cell != self.unlike and all(
+            self.lowest <= pitch <= self.highest and step % STEPS_PER_QUARTER in self.steps
+            for step, pitch, _, _ in cell
         )
 
 

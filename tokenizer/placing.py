@@ -111,7 +111,8 @@ def empty_track(role: str, program: int) -> Track:
 
 
 def _empty_song(grid: Grid) -> Song:
-    bars, tempos, tick = [], [], 0
+    bars: list[Bar] = []
+    tempos, tick = [], 0
     for row in grid.bars:
         meter, bpm, key = g.METERS[row.settings.meter], g.TEMPOS[row.settings.tempo], g.key_of(row.settings.key)
         bar = Bar(

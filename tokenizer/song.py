@@ -30,6 +30,11 @@ class Track:
     lyrics: tuple[tuple[int, str], ...] = ()
     doubles: int | None = None  # the index of the track that this one doubles or echoes
 
+    @property
+    def is_effect(self) -> bool:
+        """Timpani, agogo, wood blocks, toms, gunshots and the like, whose pitches make no line."""
+        return not self.is_drum and (self.program in (47, 113) or self.program >= 115)
+
 
 @dataclass(frozen=True)
 class Bar:

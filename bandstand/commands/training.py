@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bandstand.training.options import MODELS, PRESETS, TrainingOptions
+from tokenizer.errors import BandstandError
 
 
 def add_commands(commands: Any) -> None:
@@ -21,10 +22,10 @@ def add_commands(commands: Any) -> None:
     prepare.set_defaults(run=_prepare)
 
     train = commands.add_parser("train", help="train a model; run it again to resume")
-    train.add_argument("model", choices=MODELS)
-    train.add_argument("--data", type=Path, required=True, help="what `bandstand prepare` made")
+    train.add_argument("model", choices=MODELS, nargs="?", help="needed unless --from says which")
+    train.add_argument("--data", type=Path, required=True, help="your MIDI files, or what `bandstand prepare` made")
     train.add_argument("-o", "--output", type=Path, required=True)
-    train.add_argument("--from", dest="start_from", help="weights to go on from")
+    train.add_argument("--from", dest="start_from", help="a folder or Hub id; sympac or bandcondinet for ours")
     train.add_argument("--minutes", type=float, help="the whole run's budget, resumed parts included; 15 unless given")
     train.add_argument("--steps", type=int, help="a budget in steps instead")
     train.add_argument("--preset", choices=PRESETS["sympac"], help="the size of a new model; small unless given")
@@ -59,9 +60,27 @@ def _prepare(arguments: Namespace) -> None:
 
 
 def _train(arguments: Namespace) -> None:
+    from transformers.utils.logging import disable_progress_bar
+
+    from bandstand.training.setup import starting_point
     from bandstand.training.train import train
 
+    disable_progress_bar()
     given = {field.name: getattr(arguments, field.name, None) for field in fields(TrainingOptions)}
-    log = train(TrainingOptions(**{name: value for name, value in given.items() if value is not None}))
-    print(f"{log.step:,} steps, {log.tokens:,} tokens, {log.seconds / 60:.1f} minutes. Saved in {arguments.output}.")
-    print(f"Validation loss: {log.losses[0][1]:.3f} nats a note before, {log.losses[-1][1]:.3f} after.")
+    if arguments.start_from:
+        kind, given["start_from"] = starting_point(arguments.start_from)
+        given["model"] = arguments.model or kind
+    elif not arguments.model:
+        raise BandstandError("Say which model to train, sympac or bandcondinet, or give --from.")
+    options = TrainingOptions(**{name: value for name, value in given.items() if value is not None})
+    if (options.data / "train.npz").exists():
+        log = train(options)
+        after = log.losses[-1][1]
+    else:
+        from bandstand.training.fine_tune import fine_tune
+
+        report, log = fine_tune(options)
+        after = min(loss for _, loss in log.losses)
+        print(report)
+    print(f"{log.step:,} steps, {log.tokens:,} tokens, {log.seconds / 60:.1f} minutes. Saved in {options.output}.")
+    print(f"Loss on the songs set aside: {log.losses[0][1]:.3f} nats a note before, {after:.3f} after.")

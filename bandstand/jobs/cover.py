@@ -30,8 +30,6 @@ from tokenizer.typed import quoted
 if TYPE_CHECKING:
     from modeling.covering import Coverer
 
-_FIRST_EFFECT_PROGRAM = 115
-
 
 @dataclass(frozen=True)
 class Order:
@@ -88,7 +86,7 @@ def cover(
     }
     order = Order(
         Parts.of(_with_notices(_in_range(song, original, rewritten), rewritten, keep == ("melody",) and not kept)),
-        tuple(track for track in rewritten if not _is_effect(song.tracks[track])),
+        tuple(track for track in rewritten if not song.tracks[track].is_effect),
         dropped,
         float(closeness),
         amounts_by_cell(song, restyles, rewritten),
@@ -99,13 +97,9 @@ def cover(
     return run("bandcondinet", partial(_cover, order), settings, chosen)
 
 
-def _is_effect(track: base.Track) -> bool:
-    return not track.is_drum and track.program >= _FIRST_EFFECT_PROGRAM
-
-
 def _with_notices(song: Song, rewritten: list[int], lacks_melody: bool) -> Song:
-    effects = [quoted(song.tracks[track].name) for track in rewritten if _is_effect(song.tracks[track])]
-    notices = [f"Sound effects are kept as they are: {', '.join(effects)}."] * bool(effects)
+    effects = [quoted(song.tracks[track].name) for track in rewritten if song.tracks[track].is_effect]
+    notices = [f"Sound effects and tuned drums are kept as they are: {', '.join(effects)}."] * bool(effects)
     notices += ["No melody was found to keep, so every track is rewritten."] * lacks_melody
     return replace(song, notices=(*song.notices, *notices))
 
@@ -129,7 +123,7 @@ def cover_sheet(order: Order, seed: int) -> CoverSheet:
     kept = [
         (part.role, part.cells)
         for track, part in enumerate(grid.parts)
-        if track not in (*order.rewritten, *order.dropped) and not _is_effect(order.parts.song.tracks[track])
+        if track not in (*order.rewritten, *order.dropped) and not order.parts.song.tracks[track].is_effect
     ]
     heard = hear(grid.bars, kept)
     tracks, copies = [], []

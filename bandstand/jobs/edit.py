@@ -19,6 +19,7 @@ from bandstand.jobs.running import Options, Step, Takes, run
 from bandstand.jobs.sections import appended
 from bandstand.listening import Source, analyze
 from bandstand.song import Song, Tracks, select_tracks
+from tokenizer import song as base
 from tokenizer.chart import main_meter, parse_chart
 from tokenizer.errors import BandstandError
 from tokenizer.form import SectionForm
@@ -26,7 +27,6 @@ from tokenizer.headings import tune_name
 from tokenizer.limits import MAX_TRACKS, check_limit
 from tokenizer.names import choose, parse_bars, parse_genre, parse_roles
 from tokenizer.placing import empty_track
-from tokenizer.song import Track
 from tokenizer.sympac.sheet import REPEATS
 from tokenizer.theory import Meter
 
@@ -188,7 +188,7 @@ def _with_returning_lineups(
     return {track: bars for track, bars in cells.items() if bars}
 
 
-def _bars_played(song: Song, track: Track) -> set[int]:
+def _bars_played(song: base.Song, track: base.Track) -> set[int]:
     """A note up to a 32nd ahead of a bar line counts for the bar after it."""
     ticks = track.notes["tick"] + song.ticks_per_quarter // 8
     return set(np.minimum(np.searchsorted(song.bar_ticks, ticks, side="right") - 1, len(song.bars) - 1).tolist())

@@ -85,22 +85,23 @@ def fill(filling: Filling, composer: Composer) -> Iterator[Step]:
                     written[track][bar] = cell
             ends_song_bar = bar + 1 == len(song_bars) or song_bars[bar + 1] != song_bars[bar]
             if seats is rounds[-1] and ends_song_bar:
-                counts = (song_bars[bar] + 1, len(song.bars)) if filling.grows else (count, len(chosen_bars))
-                yield Step(*counts, partial(result, song, bar))
+                done, total = (song_bars[bar] + 1, len(song.bars)) if filling.grows else (count, len(chosen_bars))
+                yield Step(done, total, partial(result, song, bar))
 
 
 def _open_cells(
     parts: Parts, track: int, bars: Mapping[int, Sequence[int] | None], leaders: Mapping[tuple[int, int], int]
 ) -> dict[int, OpenCell]:
     part = parts.grid.parts[track]
-    return {
-        bar: OpenCell(
-            densities or (g.density(part.cells[bar], part.role),),
-            replace(parts.rule(track, bar), unlike=part.cells[bar]),
-        )
-        for bar, densities in bars.items()
-        if (track, bar) not in leaders
-    }
+    cells = {}
+    for bar, densities in bars.items():
+        # Sections often share one progression here, as they seldom do in the corpus: a new one must not copy the last.
+        into = parts.grid.bars[bar].place.into
+        rule = replace(parts.rule(track, bar), unlike=part.cells[bar], repeats_within=into)
+        rule = replace(rule, varies_within=into) if part.role == g.MELODY else rule
+        if (track, bar) not in leaders:
+            cells[bar] = OpenCell(densities or (g.density(part.cells[bar], part.role),), rule)
+    return cells
 
 
 def _rounds(parts: Parts, tracks: Sequence[int]) -> list[dict[int, int]]:

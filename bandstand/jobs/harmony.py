@@ -60,7 +60,7 @@ def open_chords(
             continue
         plan, meter = frame.bars[bar], song.bars[number].meter
         if any(beats) and meter in grid.METERS:
-            codes = [chord and grid.chord_code(chord.transposed(int(frame.shifts[bar]))) for chord in beats]
+            codes = [grid.chord_code(chord.transposed(int(frame.shifts[bar]))) if chord else None for chord in beats]
             opened[bar] = OpenChords(tuple(zip(beat_steps(meter), codes, strict=True)), _CHOICES)
         elif number in tonic_bars:
             opened[bar] = OpenChords(((0, None),), _TONICS[song.bars[number].key.minor])

@@ -81,7 +81,7 @@ def restyled(cell: CellBrief, full: ExpertFeatures, amounts: Amounts) -> CellBri
     if not any(amounts) or not cell.density:
         return cell
     busier, higher, longer, louder = amounts
-    moved = {}
+    moved: dict[str, float] = {}
     if busier:
         moved |= {name: 1 + (getattr(full, name) - 1) * 1.5**busier for name in ("note_density", "drum_density")}
         moved["drum_types"] = full.drum_types + busier / 2

@@ -47,7 +47,7 @@ class BandCondiNetSamples:
 
     def cell_views(self, rng: Random, cells: int) -> np.ndarray:
         """What the VQ-VAE learns from: (cells, SPANS, view width)."""
-        found = []
+        found: list[tuple[g.Cell, g.PlanBar, bool]] = []
         while len(found) < cells:
             grid = self.songs.draw(rng)
             distinct = {

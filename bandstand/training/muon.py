@@ -45,7 +45,8 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
 
 def optimizers(model: nn.Module, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
     """Each group's learning rate starts at its peak."""
-    matrices, others = [], []
+    matrices: list[nn.Parameter] = []
+    others: list[nn.Parameter] = []
     for name, parameter in model.named_parameters():
         if parameter.requires_grad:
             (matrices if parameter.ndim == 2 and name.startswith(_LAYERS) else others).append(parameter)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tokenizer.errors import BandstandError
+
 MODELS = ("sympac", "bandcondinet")
 # Config values that differ from the shipped size. "large" is about the most that the 60 MB of weights allow.
 PRESETS: dict[str, dict[str, dict[str, int]]] = {
@@ -52,3 +54,8 @@ class TrainingOptions:
     compile: bool = False  # about a quarter faster; needs a C++ compiler
     seed: int = 0
     device: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("minutes", "steps", "learning_rate", "batch_tokens", "song_share"):
+            if (value := getattr(self, name)) is not None and not value > 0:
+                raise BandstandError(f"The {name.replace('_', ' ')} must be above 0.", name)

@@ -5,16 +5,18 @@ from __future__ import annotations
 import json
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import torch
 from torch import nn
 from tqdm import trange
-from transformers import AutoModel
+from transformers import PreTrainedConfig
 from transformers.utils.hub import cached_file
 
+from bandstand.models import bundled, hub_address, load_model
 from bandstand.training.bandcondinet_samples import BandCondiNetSamples
 from bandstand.training.drawing import Samples, SongDrawer
-from bandstand.training.options import PRESETS, TrainingOptions
+from bandstand.training.options import MODELS, PRESETS, TrainingOptions
 from bandstand.training.packed import PackedSongs
 from bandstand.training.sympac_samples import SymPACSamples
 from modeling import BandCondiNet, SymPAC
@@ -27,19 +29,19 @@ _VQ_CELLS, _VQ_BATCH_CELLS, _VQ_STEPS = 60_000, 256, 2500
 
 def tokenizer_text(options: TrainingOptions) -> str:
     """The run's tokenizer file, which is copied so that training needs no miditok."""
+    if options.start_from:
+        name, hub_options = hub_address(options.start_from)
+        return Path(str(cached_file(name, TOKENIZER_FILE, **hub_options))).read_text("utf-8")
     path = options.data / f"{options.model}-tokenizer.json"
-    return Path(cached_file(options.start_from, TOKENIZER_FILE) or path if options.start_from else path).read_text(
-        "utf-8"
-    )
+    if not path.is_file():
+        raise BandstandError(f"There is no prepared data in {options.data}: run `bandstand prepare` first.", "data")
+    return path.read_text("utf-8")
 
 
 def new_model(options: TrainingOptions, tokenizer: str) -> MusicModel:
     if options.start_from:
-        model = AutoModel.from_pretrained(options.start_from)
-        if model.config.model_type != options.model:
-            raise BandstandError(f"{options.start_from} is not a {options.model} model.", "model")
-        return model
-    model_class = SymPAC if options.model == "sympac" else BandCondiNet
+        return load_model(options.model, options.start_from)
+    model_class: Any = SymPAC if options.model == "sympac" else BandCondiNet
     merges = [list(pair) for pair in merges_of(json.loads(tokenizer)["_model"])]
     config = model_class.config_class(**{**PRESETS[options.model][options.preset], **options.config}, merges=merges)
     with torch.random.fork_rng():
@@ -78,3 +80,17 @@ def train_vqvae(model: BandCondiNet, samples: BandCondiNetSamples, options: Trai
         schedule.step()
         progress.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
     optimizer.zero_grad()
+
+
+def starting_point(source: str) -> tuple[str, str]:
+    """The kind of model that `source` holds, and where it is. A model's own name stands for the bundled weights."""
+    if source in MODELS and not Path(source).exists():
+        return source, str(bundled(source))
+    name, hub_options = hub_address(source)
+    try:
+        kind = PreTrainedConfig.get_config_dict(name, **hub_options)[0].get("model_type")
+    except (OSError, ValueError):
+        kind = None
+    if kind not in MODELS:
+        raise BandstandError(f"{source} holds no Bandstand model to start from.", "model")
+    return kind, source

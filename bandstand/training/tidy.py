@@ -14,14 +14,13 @@ from tokenizer.theory import MAJOR_SCALE, SECTIONS
 
 _FEWEST_BARS, _FEWEST_NOTES, _FEWEST_TRACK_NOTES = 8, 48, 8
 _MOST_CELL_NOTES = 160
-_FIRST_EFFECT_PROGRAM = 115  # wood blocks, toms, reversed cymbals, gunshots: their pitches mean nothing
 _LEAST_IN_KEY = 0.55
 
 
 def tidy(song: Song) -> Grid:
     if not song.on_grid:
         raise BandstandError("It is played freely, with no relation to its bar lines.")
-    tracks = [t for t in song.tracks if t.doubles is None and (t.is_drum or t.program < _FIRST_EFFECT_PROGRAM)]
+    tracks = [t for t in song.tracks if t.doubles is None and not t.is_effect]
     grid, _ = quantise(replace(song, tracks=tuple(tracks)), Frame.of(song))
     parts = [_with_exact_repeats(part) for part in grid.parts if _is_music(part)]
     if all(part.role == g.DRUMS for part in parts):

@@ -36,7 +36,7 @@ _CPU_PASS_TOKENS, _CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 1536, 6144, 49152
 _WARM_UP_STEPS = 40
 _AVERAGED_STEPS = 100  # the weights that are exported are a moving average over about so many steps
 _VALIDATION_WINDOWS = 64
-_SECONDS_BETWEEN_SAVES = 240
+_SECONDS_BETWEEN_SAVES, _SECONDS_BETWEEN_CHECKS = 240, 30
 _SAVES_WITHOUT_GAIN = 3
 
 
@@ -64,6 +64,11 @@ class Batches(Dataset[Batch]):
 def train(options: TrainingOptions) -> Log:
     """Train until the budget is spent. `options.output` holds a loadable model after every save."""
     return Run(options).finish()
+
+
+def refuse_to_overwrite(output: Path) -> None:
+    if output.is_file() or ((output / "config.json").exists() and not (output / STATE_FILE).exists()):
+        raise BandstandError(f"{output} already holds something else: choose another output folder.", "output")
 
 
 def loss_per_note(model: MusicModel, samples: Samples, windows: int = _VALIDATION_WINDOWS) -> float:
@@ -109,7 +114,7 @@ class Run:
         batch_tokens = options.batch_tokens or (_CPU_BATCH_TOKENS if self.on_cpu else _GPU_BATCH_TOKENS)
         passes = max(batch_tokens // _CPU_PASS_TOKENS, 1) if self.on_cpu else 1
         batches = self._batches(batch_tokens // passes, log.step * passes)
-        between_saves = min(_SECONDS_BETWEEN_SAVES, 60 * options.minutes / (12 if options.stop_early else 1))
+        between_saves = _SECONDS_BETWEEN_CHECKS if options.stop_early else _SECONDS_BETWEEN_SAVES
         saved_at, saved_step = log.seconds, -1
         clock, cpu_clock = time.monotonic() - log.seconds, time.process_time() - log.cpu_seconds
         self.model.train()
@@ -155,14 +160,9 @@ class Run:
         (folder / TOKENIZER_FILE).write_text(self.tokenizer, "utf-8")
 
     def _saved_state(self) -> dict[str, Any] | None:
+        refuse_to_overwrite(self.options.output)
         path = self.options.output / STATE_FILE
-        if path.exists():
-            return torch.load(path, map_location=self.device, weights_only=True)
-        if (self.options.output / "config.json").exists():
-            raise BandstandError(
-                f"{self.options.output} already holds a model: choose another output folder.", "output"
-            )
-        return None
+        return torch.load(path, map_location=self.device, weights_only=True) if path.exists() else None
 
     def _restore(self, state: dict[str, Any]) -> None:
         try:

@@ -187,8 +187,10 @@ def _song_bar(reader: SymPACReader, bar: BarBrief, cells: tuple[Cell | CellRule,
             yield from locked_cell(reader.cell, cell)
             continue
         sources = reader.cell.sources
-        repeats = [t.SAME(at) for at in reader.repeatable(index) if (one := sources[at]) and cell.accepts(one.notes)]
-        opening = yield [t.NEW(), *repeats, *(t.LIKE(at) for at, source in enumerate(sources) if source)]
+        near = [at for at in reader.repeatable(index) if at <= cell.repeats_within]
+        repeats = [t.SAME(at) for at in near if (source := sources[at]) and cell.accepts(source.notes)]
+        variations = [t.LIKE(at) for at, source in enumerate(sources) if source and at <= cell.varies_within]
+        opening = yield [t.NEW(), *repeats, *variations]
         yield from force([reader.cell.end]) if opening in repeats else open_notes(reader.cell, cell)
     if reader.task == t.HARMONY_TASK:
         yield from _chords(reader, bar.chords, lambda: [t.BAR()])

@@ -21,21 +21,20 @@ def repeat_plan(sheet: Sheet, bar: int) -> None:
     for slot, cells in sheet.cells.items():
         cell, densities = cells[bar], sheet.densities(slot, first)
         if isinstance(cell, OpenCell) and sheet.copies(slot) and densities[0] in cell.densities:
-            cells[bar] = replace(cell, densities=densities)
+            cells[bar] = replace(cell, densities=densities, is_copy=True)
 
 
 def repeat_cells(sheet: Sheet, bar: int) -> None:
-    """Lock the copied tracks to the first statement's cells, where the chords and the density are the same."""
+    """Lock the copied tracks to the first statement's cells, where the chords are the same."""
     first = sheet.first_statement(bar)
     if first is None or sheet.bars[first].steps != sheet.bars[bar].steps:
         return
     has_same_chords = sheet.bars[first].chords == sheet.bars[bar].chords
     for slot, cells in sheet.cells.items():
-        source = cells[first]
-        if isinstance(cells[bar], OpenCell) and not isinstance(source, OpenCell) and sheet.copies(slot):
-            fits = has_same_chords or slot // 2 == grid.DRUMS
-            if fits and sheet.densities(slot, first) == tuple(sheet.densities(slot, bar)):
-                cells[bar] = source
+        cell, source = cells[bar], cells[first]
+        fits = has_same_chords or slot // 2 == grid.DRUMS
+        if isinstance(cell, OpenCell) and cell.is_copy and fits and not isinstance(source, OpenCell):
+            cells[bar] = source
 
 
 def with_lead_in(sheet: Sheet, slot: int, bar: int, cell: Cell) -> Cell:

@@ -19,6 +19,7 @@ REPEATS = ("varied", "exact", "free")
 class OpenCell:
     densities: Sequence[int]  # the levels that it may have
     rule: CellRule
+    is_copy: bool = False  # of the same bar in its section's first statement, if the chords allow
 
 
 @dataclass
