@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, groupby, takewhile
 from random import Random
 
+from modeling.drafting import draft
 from modeling.engines import Chunk, SymPACEngine
 from modeling.sampling import Sampling
 from tokenizer.cells import cell_tokens
@@ -106,7 +108,7 @@ class Composer:
 
     def _steps(self, grammar: Grammar, chunk: Chunk, name: str) -> Iterator[bool]:
         """One pass of the network for each choice; the forced tokens that follow it ride along with the next."""
-        feed, rng = self.engine.open(), Random(f"{self.seed} {name}")
+        feed, rng = self.engine.open(partial(draft, grammar.reader)), Random(f"{self.seed} {name}")
         while not grammar.is_done:
             chunk = grammar.take(self.sampling.draw(feed(chunk), grammar, rng))
             yield True

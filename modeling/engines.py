@@ -30,7 +30,8 @@ class SymPACEngine:
         self.vocabulary = model.vocabulary
         self.context = model.config.max_position_embeddings
 
-    def open(self) -> Feed:
+    def open(self, draft: Callable[[], Chunk] | None = None) -> Feed:
+        """`draft` guesses what follows the chunk that is being fed. It can save passes, and changes no logits."""
         cache = DynamicCache()
 
         @torch.inference_mode()

@@ -126,6 +126,11 @@ class CellReader:
     def is_repeat(self) -> bool:
         return self.opening in SAME.ids
 
+    @property
+    def misses(self) -> int:
+        """How many tokens so far were not the source's."""
+        return self._rhythm_misses + self._other_misses
+
     def advance(self, token: int) -> None:
         kind, value = self.vocabulary.kinds[token], self.vocabulary.values[token]
         if kind is POSITION:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from modeling.engines import Feed, SymPACEngine
+from modeling.engines import Chunk, Feed, SymPACEngine
 from modeling.fast.attention import CacheShape, FusedAttention, Turn, token_inputs
 from modeling.fast.runtime import Network, Stream
 from modeling.fast.tracing import Trace, Untraceable
@@ -22,9 +24,28 @@ class FastSymPACEngine(SymPACEngine):
         super().__init__(model)
         self.network = _traced(model, quantised)
 
-    def open(self) -> Feed:
-        stream = Stream(self.network, self.context)
-        return lambda chunk: stream.feed(chunk)[0]
+    def open(self, draft: Callable[[], Chunk] | None = None) -> Feed:
+        return _Window(Stream(self.network, self.context), draft or (lambda: ([], []))).feed
+
+
+class _Window:
+    """Scores a draft along with each chunk, and answers without a pass for as long as the draft comes true."""
+
+    def __init__(self, stream: Stream, draft: Callable[[], Chunk]) -> None:
+        self._stream, self._draft = stream, draft
+        self._ahead: Chunk = [], []  # already in the cache, just past the stream's length
+        self._logits = np.zeros(0)  # after the last token that was fed, and after each of those ahead
+
+    def feed(self, chunk: Chunk) -> np.ndarray:
+        count, (tokens, cues) = len(chunk[0]), self._ahead
+        if chunk == (tokens[:count], cues[:count]):
+            self._ahead, self._logits = (tokens[count:], cues[count:]), self._logits[count:]
+            self._stream.length += count
+        else:
+            self._ahead = tokens, cues = self._draft()
+            self._logits = self._stream.feed((chunk[0] + tokens, chunk[1] + cues), scored=1 + len(tokens))
+            self._stream.length -= len(tokens)
+        return self._logits[0]
 
 
 class _Attention(nn.Module):
