@@ -24,6 +24,8 @@ Figures = Mapping[str, Mapping[str, float]]
 ROWS = (
     ("melody", "melody", "Melody track, names and lyrics removed", "{:.1%}", "93%"),
     ("melody", "melody_with_words", "Melody track, with names and lyrics", "{:.1%}", ""),
+    ("melody", "none_found", "Melody: none found (counted wrong)", "{:.1%}", ""),
+    ("melody", "program_absent", "Melody: no track has the listed program (counted wrong)", "{:.1%}", ""),
     ("pianos", "triads", "Piano chords: root and major/minor, on triad beats", "{:.1%}", "96%"),
     ("pianos", "chords", "Piano chords: all 133", "{:.1%}", ""),
     ("pianos", "bass", "Piano chords: bass note", "{:.1%}", ""),

@@ -30,7 +30,7 @@ def chord_drill(rng: np.random.Generator) -> LabelledSong:
         chord, start, ticks = _random_chord(rng, has_bass), len(chords) * BEAT, beats * BEAT
         voicing = [48 + chord.root + step for step in QUALITIES[chord.quality]]
         if has_bass:
-            floor = rng.integers(52, 62)
+            floor = int(rng.integers(52, 62))
             voicing = sorted(floor + (pitch - floor) % 12 for pitch in voicing)
             bass.append((start, ticks, 36 + (chord.root if chord.bass is None else chord.bass)))
         if style == "broken" and beats > 1:

@@ -124,7 +124,7 @@ def _aligned(song: Song, symbols: list[tuple[int, Chord | None]]) -> tuple[Chord
     beats = np.arange(len(beat_ticks) - 1)
     shown = np.interp([tick for tick, _ in symbols], beat_ticks[:-1], beats)
     chords = [None, *(chord for _, chord in symbols)]
-    tones = np.array([[bool(chord) and pitch in chord.pitch_classes for pitch in range(12)] for chord in chords])
+    tones = np.array([np.isin(range(12), (chord or NO_CHORD).pitch_classes) for chord in chords])
     heard = beat_chroma(song).sum((1, 2))
     readings = [np.searchsorted(shown + lead, beats + 0.5, "right") for lead in np.arange(-0.5, 3, 0.125)]
     fits = [(heard * tones[row]).sum() / max(heard[tones[row].any(1)].sum(), 1) for row in readings]

@@ -51,7 +51,7 @@ def weight_shapes(channels: int) -> dict[str, tuple[int, ...]]:
 def forward(weights: Weights, notes: Any, place: Any, xp: ModuleType = np) -> tuple[Any, Any, Any]:
     """Logits for the chord (beats, 132), the bass (beats, 12) and a change of chord (beats,).
 
-    `xp` is numpy, or torch for fitting. The beats wrap around, so the caller pads each end with REACH of them.
+    `xp` is numpy, or torch for fitting. The beats wrap around, so the caller parts the ends with REACH silent ones.
     """
     beats = len(notes)
     hidden = (_from_each_root(notes) @ weights["notes"]).reshape(beats, 12, WIDTH)

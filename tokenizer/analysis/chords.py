@@ -36,11 +36,11 @@ RARE_COST = 1.6  # of a sus, diminished or augmented chord: where in doubt, the 
 SEVENTH_COST = 0.25
 UNHEARD_COST = 2.0  # of anything but a plain triad, if one of its tones is not there
 UNHEARD_BEATS = 2  # to either side
-SPELLED_BONUS = 1.3
-ODD_THIRD_COST = 6.0
+SPELLED_BONUS = 1.3  # in place of those costs, for a chord whose tones are all that sounds
+ODD_THIRD_COST = 6.0  # of lacking the third that the song plays over that root
 THIRD_BEATS = 48  # to either side
 BASS_CHANGE_COST = 5.0
-ROOT_BONUS = 0.4
+ROOT_BONUS = 0.4  # against a slash bass
 
 
 def find_chords(song: Song, weights: Weights | None = None) -> Song:
@@ -91,7 +91,7 @@ def _spelled(chroma: np.ndarray) -> np.ndarray:
 
 def _lacks_a_tone(chroma: np.ndarray) -> np.ndarray:
     """Whether one of each chord's tones is missing on and around each beat. A perfect fifth may be."""
-    missing = sum_around(chroma.any((1, 2)), UNHEARD_BEATS) == 0
+    missing = sum_around(chroma.max((1, 2)) > 0, UNHEARD_BEATS) == 0
     return missing.astype(np.float32) @ (TONES * (np.arange(12) != (ROOTS[:, None] + 7) % 12)).T > 0
 
 
@@ -136,7 +136,7 @@ def _with_bass(chord: Chord, bass: int) -> Chord:
 
 def _silent(chroma: np.ndarray, spans: list[slice]) -> np.ndarray:
     """The beats with no chord: empty bars, and the wait before a pickup. A chord lasts through any shorter rest."""
-    sounding = chroma.any((1, 2, 3))
+    sounding = chroma.max((1, 2, 3)) > 0
     silent = np.zeros(len(chroma), bool)
     after_silence = True
     for span in spans:

@@ -44,8 +44,8 @@ def _voices(slots: int, slot: np.ndarray, pitch: np.ndarray, is_melody: np.ndarr
     cell = slot * 12 + pitch % 12
     is_top &= ~is_low | (pitch >= 55)  # a line on its own is a tune or a bass by its register
     weights = (~is_top, ~is_top & struck, is_low & ~is_top, is_low * np.clip((60 - pitch) / 15, 0, 1), is_top)
-    voices = np.stack([np.bincount(cell, weight, slots * 12).reshape(slots, 12) for weight in weights], axis=1)
-    voices = voices.astype(np.float32)
+    counts = [np.bincount(cell, weight, slots * 12).reshape(slots, 12) for weight in weights]
+    voices = np.stack(counts, axis=1).astype(np.float32)
     scale = np.maximum(voices[:, :1].max(2, keepdims=True), 1)
     voices[:, :2] /= scale
     return np.minimum(voices, 1)
