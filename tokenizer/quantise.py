@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from tokenizer import grid
-from tokenizer.analysis.chroma import _pedal_ends as pedal_ends
+from tokenizer.analysis.chroma import pedal_ends
 from tokenizer.frame import Frame
 from tokenizer.grid import Grid, Part
 from tokenizer.song import Song, Track

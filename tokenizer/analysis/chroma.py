@@ -61,7 +61,7 @@ def _slotted(track: Track, beat_ticks: np.ndarray) -> np.ndarray:
     """Rows of first slot, end slot, pitch, and whether the note is the melody's: (4, notes)."""
     notes, slots = track.notes, SLOTS * (len(beat_ticks) - 1)
     released = notes["tick"] + notes["ticks"]
-    ticks = [notes["tick"], released, _pedal_ends(track, released)]
+    ticks = [notes["tick"], released, pedal_ends(track, released)]
     start, end, pedalled = np.rint(np.interp(ticks, beat_ticks, np.arange(0, slots + 1, SLOTS))).astype(np.int64)
     start = np.minimum(start, slots - 1)
     end = np.maximum(np.minimum(pedalled, end + LONGEST_PEDAL_BEATS * SLOTS), start + 1)
@@ -74,7 +74,7 @@ def _slotted(track: Track, beat_ticks: np.ndarray) -> np.ndarray:
     return np.stack([start, end, notes["pitch"], np.full(len(notes), track.role == "melody")])
 
 
-def _pedal_ends(track: Track, released: np.ndarray) -> np.ndarray:
+def pedal_ends(track: Track, released: np.ndarray) -> np.ndarray:
     """The tick at which each note stops, given the ticks at which the keys are released."""
     pedal = track.controls[track.controls["number"] == SUSTAIN_PEDAL]
     if not len(pedal):
