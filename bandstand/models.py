@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
@@ -49,7 +50,7 @@ def load_model(kind: str, source: str | PathLike[str] | None = None) -> MusicMod
     return _checked(kind, model)
 
 
-def hub_address(source: str) -> tuple[str, dict[str, str]]:
+def hub_address(source: str) -> tuple[str, dict[str, Any]]:
     """The name and options for `from_pretrained`."""
     if Path(source).exists():
         return source, {}
@@ -75,19 +76,22 @@ def engine_for(
         return model
     if model is not None and not isinstance(model, str | PathLike):
         return _engine(_checked(kind, model), device or str(model.device))
-    config = Path(model or bundled(kind), "config.json")
+    source = str(model or bundled(kind))
+    config = Path(source, "config.json")
     with _LOADING:
-        return _named_engine(kind, model and str(model), device, config.stat().st_mtime_ns if config.is_file() else 0)
+        return _named_engine(kind, source, device, config.stat().st_mtime_ns if config.is_file() else 0)
 
 
-def warm_up() -> None:
-    """Load both bundled models now, so that the first job does not wait for them."""
-    for kind in _NAMES:
-        engine_for(kind)
+def warm_up(sympac: str | None = None, bandcondinet: str | None = None) -> None:
+    """For a long-lived process: load both models now, so that the first job does not wait for them."""
+    engine_for("sympac", sympac)
+    engine_for("bandcondinet", bandcondinet)
+    # torch and transformers bring so many objects that a full collection would stall a job for a fifth of a second.
+    gc.freeze()
 
 
 @lru_cache(maxsize=4)
-def _named_engine(kind: str, source: str | None, device: str | None, changed_at: int) -> Any:
+def _named_engine(kind: str, source: str, device: str | None, changed_at: int) -> Any:
     return _engine(load_model(kind, source), device)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, groupby, takewhile
+from itertools import chain, groupby
 from random import Random
 
 from modeling.drafting import draft
@@ -116,8 +116,12 @@ class Composer:
 
 def _fewest_prompt_tokens(brief: Brief, vocabulary: Vocabulary) -> int:
     """A lower bound, far cheaper than the prompt itself: its Bar and Track tokens, and each distinct cell once."""
-    cells = chain.from_iterable(enumerate(bar.cells or ()) for bar in brief.bars)
-    known = [(index, cell) for index, cell in takewhile(lambda each: not isinstance(each[1], CellRule), cells) if cell]
+    known = []
+    for index, cell in chain.from_iterable(enumerate(bar.cells or ()) for bar in brief.bars):
+        if isinstance(cell, CellRule):
+            break
+        if cell:
+            known.append((index, cell))
     spelled = (cell_tokens(cell, brief.band[index][0] // 2 == DRUMS, vocabulary) for index, cell in set(known))
     return 2 * (len(brief.band) + len(brief.bars) + len(known)) + sum(map(len, spelled))
 

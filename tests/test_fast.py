@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import bandstand
 from bandstand.models import engine_for
 from modeling import SymPAC, SymPACConfig
+from modeling.composing import _fewest_prompt_tokens
 from modeling.covering import COVER_SAMPLING, Band
 from modeling.drafting import draft
 from modeling.engines import engine_of, plain_engine
@@ -23,8 +24,11 @@ from tokenizer.bandcondinet.grammar import CellBrief, CoverBrief, TrackBrief, he
 from tokenizer.bandcondinet.whole import locked_brief
 from tokenizer.grammar import CellRule
 from tokenizer.grid import MELODY, Grid, Part, PlanBar, Settings, places
+from tokenizer.sympac.band import seat
+from tokenizer.sympac.grammar import SymPACGrammar
 from tokenizer.sympac.reader import SymPACReader
 from tokenizer.sympac.whole import encode
+from tokenizer.sympac.window import locked, window
 
 CLEAN = Path(__file__).with_name("fixtures") / "midi-cases/clean.mid"
 FEW = settings(max_examples=4)
@@ -137,6 +141,19 @@ def test_drafts_save_passes_and_change_neither_the_logits_nor_the_reader(monkeyp
 
     np.testing.assert_allclose(logits, logits_by_chunk(plain_engine(model), grid, 1), atol=3e-4)
     assert len(passes) < len(logits) - 30
+
+
+@settings(max_examples=20)
+@given(grids())
+def test_no_prompt_that_fits_is_ruled_out_by_its_estimate(grid):
+    vocabulary, seats = random_sympac().vocabulary, seat(grid.parts)
+    band, bars = [(slot, part.program) for slot, part in seats.items()], range(len(grid.bars))
+
+    def contents(slot, bar):
+        return (1, CellRule()) if bar == bars[-1] else locked(seats[slot].cells[bar], slot)
+
+    brief = window(grid.genre, grid.bars, band, contents, bars)
+    assert _fewest_prompt_tokens(brief, vocabulary) <= len(SymPACGrammar(vocabulary, brief).run_forced()[0])
 
 
 def test_a_checkpoint_on_a_cpu_takes_the_fast_path(tmp_path):

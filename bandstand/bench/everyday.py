@@ -10,9 +10,10 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
+from typing import Any
 
 import bandstand
-from bandstand.bench.setting import WARM_UP_BARS, Models, Row, chart, timed
+from bandstand.bench.setting import Models, Row, chart, timed
 from bandstand.song import Song
 
 COMMAND = (sys.executable, "-m", "bandstand")
@@ -24,7 +25,7 @@ def jobs_and_downloads(models: Models) -> Iterator[Row]:
     from bandstand.ui.downloads import render
     from bandstand.ui.orders import Download
 
-    sympac = {"seed": 1, "model": models.sympac}
+    sympac: dict[str, Any] = {"seed": 1, "model": models.sympac}
     tasks: dict[str, Callable[[Song], object]] = {
         "Analyse": lambda song: bandstand.analyze(replace(song, has_plan=False)),
         "Cover": lambda song: bandstand.cover(song, seed=1, model=models.bandcondinet),
@@ -33,7 +34,7 @@ def jobs_and_downloads(models: Models) -> Iterator[Row]:
         **{f"Save .{kind}": partial(Song.to_bytes, kind=kind) for kind in ("mid", "png", "wav", "mp3")},
         "Download stems": lambda song: render(song, Band(song), Download(kind="zip"), Event()).close(),
     }
-    least = models.compose(WARM_UP_BARS)
+    least = models.warm_up()
     (small_seconds, small), (large_seconds, large) = (
         timed(partial(models.compose, bars, repeats="varied")) for bars in (_SMALL_BARS, _LARGE_BARS)
     )

@@ -37,9 +37,14 @@ class Models:
     sympac: str | None = None
     bandcondinet: str | None = None
 
+    def warm_up(self) -> Song:
+        """Load the models as the server does, and run each once. Returns a very short song."""
+        bandstand.warm_up(self.sympac, self.bandcondinet)
+        return bandstand.cover(self.compose(WARM_UP_BARS), seed=1, model=self.bandcondinet)
+
     def compose(self, bars: int, seed: int = 1, repeats: str = "free", **options: Any) -> Any:
         band = ("melody", "piano", "guitar", "bass", "drums")
-        fixed = {"genre": "pop", "bpm": BPM, "key": "C major", "feel": "straight", "tracks": band}
+        fixed: dict[str, Any] = {"genre": "pop", "bpm": BPM, "key": "C major", "feel": "straight", "tracks": band}
         return bandstand.compose(chart(bars), repeats=repeats, seed=seed, model=self.sympac, **fixed | options)
 
 

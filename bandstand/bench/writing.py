@@ -12,7 +12,7 @@ import psutil
 
 import bandstand
 from bandstand.bench import baselines
-from bandstand.bench.setting import WARM_UP_BARS, Models, Row, at_least, at_most, note_count, timed
+from bandstand.bench.setting import Models, Row, at_least, at_most, note_count, timed
 from bandstand.jobs.parts import Parts
 from bandstand.models import engine_for
 
@@ -21,7 +21,7 @@ _RETAKEN = ("21-24", "49-52", "77-80")
 
 
 def against_baselines(models: Models) -> Iterator[Row]:
-    models.compose(WARM_UP_BARS)
+    models.warm_up()
     seconds, song = timed(lambda: models.compose(64))
     notes, model = note_count(song), engine_for("sympac", models.sympac).model
     pace = baselines.stock_seconds_per_token(model.config, model.device)
@@ -67,7 +67,7 @@ def _scaling(models: Models) -> list[Row]:
         seconds, song = timed(lambda: models.compose(bars, seed, progress=watch))
         return seconds, note_count(song)
 
-    models.compose(WARM_UP_BARS)
+    models.warm_up()
     one, notes = map(fmean, zip(*(composed(32, seed) for seed in _SEEDS), strict=True))
     short_bytes = max(resident)
     long, long_notes = composed(320, _SEEDS[0])
@@ -82,10 +82,9 @@ def _scaling(models: Models) -> list[Row]:
 
 
 def retaking(models: Models) -> Iterator[Row]:
+    models.warm_up()
     song = models.compose(100)
-    cover = partial(bandstand.cover, seed=1, model=models.bandcondinet)
-    cover(models.compose(WARM_UP_BARS))
-    whole, _ = timed(lambda: cover(song))
+    whole, _ = timed(lambda: bandstand.cover(song, seed=1, model=models.bandcondinet))
     retake = partial(bandstand.retake, song, seed=2, model=models.sympac)
     for what, tracks in (("every track", None), ("the bass", ["bass"])):
         part = fmean(timed(partial(retake, bars=bars, tracks=tracks))[0] for bars in _RETAKEN)
