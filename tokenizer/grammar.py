@@ -43,6 +43,7 @@ class CellRule:
     lowest: int = 0
     highest: int = 127
     steps: frozenset[int] = frozenset(range(STEPS_PER_QUARTER))  # within each quarter
+    kit: frozenset[int] = frozenset(grid.DRUM_PITCHES)  # the drums that may be hit
     repeats_within: int = MAX_BARS_BACK  # how many bars back a Same may reach
     varies_within: int = MAX_BARS_BACK  # and a Like
     unlike: Cell = ()  # the cell being replaced, which must not simply be copied back
@@ -127,6 +128,8 @@ def open_notes(reader: CellReader, rule: CellRule) -> Script[None]:
     playable = vocabulary.kind_starts == (DRUM if is_drum else PITCH).start
     playable &= (vocabulary.lowest >= rule.lowest) & (vocabulary.highest <= rule.highest)
     notes = np.flatnonzero(playable)
+    if is_drum:
+        notes = notes[[rule.kit.issuperset(vocabulary.pitches[token]) for token in notes.tolist()]]
     lowest, counts = vocabulary.lowest[notes], vocabulary.note_counts[notes]
     positions = [POSITION(step) for step in range(reader.steps) if step % STEPS_PER_QUARTER in rule.steps]
 

@@ -17,6 +17,8 @@ from tokenizer.song import Song
 from tokenizer.theory import STEPS_PER_QUARTER
 
 _LINE_RANGES = {g.MELODY: (55, 84), g.BASS: (24, 57)}
+_KICK = 36
+_KIT = frozenset({*range(36, 57), 62, 63, 64, 69, 70})  # no whistles or cuicas unless the track has them
 _MARGIN = 3  # semitones beyond what a track already plays
 
 Written = Mapping[int, Mapping[int, Cell]]  # by track, then by grid bar
@@ -49,13 +51,22 @@ class Parts:
             for track in self.song.tracks
         ]
 
+    @cached_property
+    def _kits(self) -> list[frozenset[int]]:
+        """A percussion track, or one piece of a kit that is spread over several tracks, keeps to its own sounds."""
+        hit = [
+            frozenset(note[1] for cell in set(part.cells) for note in cell) if part.role == g.DRUMS else frozenset()
+            for part in self.grid.parts
+        ]
+        return [own | _KIT if not own or (_KICK in own and len(own) > 2) else own for own in hit]
+
     def rule(self, track: int, bar: int, higher: int = 0) -> CellRule:
         """New notes stay in the track's range, and on the steps of the bar's feel or of what it played there."""
         part, plan = self.grid.parts[track], self.grid.bars[bar]
         feel = 0 if g.METERS[plan.settings.meter].is_compound else plan.settings.feel
         steps = FEEL_STEPS[feel] | {note[0] % STEPS_PER_QUARTER for note in part.cells[bar]}
         if part.role == g.DRUMS:
-            return CellRule(steps=steps)
+            return CellRule(steps=steps, kit=self._kits[track])
         lowest, highest = (
             pitch + int(self.frame.shifts[bar]) + self.voicings[track].octave for pitch in self._ranges[track]
         )

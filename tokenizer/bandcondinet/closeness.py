@@ -18,11 +18,11 @@ _RETURNING_LIKENESS = 1.3  # of 2: a bar of a returning section that is this clo
 
 def at_closeness(cell: CellBrief, role: int, closeness: float, rng: Random) -> CellBrief:
     """At 0, a cell knows its chords and rough density. The expert features come first, then the rhythm codes (the
-    groove of bass and drums soonest), and above one half the pitch codes.
+    groove of bass and drums soonest), and then the pitch codes, which only drums get below one half.
     """
     has_features = rng.random() < 4 * closeness
     has_rhythm = rng.random() < (2 * closeness if role in (grid.BASS, grid.DRUMS) else closeness)
-    has_pitch = rng.random() < 2 * closeness - 1 and has_rhythm
+    has_pitch = rng.random() < (closeness if role == grid.DRUMS else 2 * closeness - 1) and has_rhythm
     features = cell.features if has_features else ExpertFeatures()
     return replace(cell, features=features, codes_given=(has_rhythm, has_pitch) * SPANS)
 
