@@ -307,3 +307,8 @@ def test_any_text_is_refused_or_gives_whole_bars(text):
         assert error.field == "structure"
     else:
         assert all(len(bar) == 4 for form in forms for bar in form.chords or ())
+
+
+def test_bytes_that_are_not_text_become_a_replacement_character_in_a_name():
+    (form,) = parse_chart("Caf\udce9 (4)", None, None, Meter())
+    assert (form.name, form.bars) == ("Caf\ufffd", 4)

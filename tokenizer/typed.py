@@ -15,6 +15,7 @@ _PLAIN = str.maketrans(
 
 def plain(text: str) -> str:
     """`text` with one kind of space, dash, flat, sharp and line end, and no blank lines."""
+    text = re.sub("[\ud800-\udfff]", "\ufffd", text)  # what a shell makes of bytes that are not text
     lines = unicodedata.normalize("NFKC", text.translate(_PLAIN)).translate(_PLAIN).splitlines()
     return "\n".join(" ".join(words) for line in lines if (words := line.split()))
 
