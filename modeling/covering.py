@@ -20,7 +20,7 @@ from tokenizer.bandcondinet.grammar import MAX_WINDOW_BARS, BandCondiNetGrammar,
 from tokenizer.bandcondinet.sheet import CoverSheet
 
 _HOP_BARS, _BARS_BEFORE = 8, 4
-COVER_SAMPLING = Sampling(melody_temperature=1.0)
+COVER_SAMPLING = Sampling(melody_temperature=1.0, drone_penalty=0.0)
 
 
 class Band:

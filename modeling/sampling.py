@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from random import Random
 
 import numpy as np
@@ -30,6 +31,7 @@ class Sampling:
     min_p: float = 0.05  # within a kind, tokens this much less likely than its best are never drawn
     min_kind_p: float = 0.03
     clash_penalty: float = 1.0  # taken from the logit of a pitch that is a semitone from one that sounds
+    drone_penalty: float = 0.4  # taken from a melody's last pitch, for each time running that it has been played
 
     def draw(self, logits: np.ndarray, grammar: Grammar, rng: Random) -> int:
         allowed = np.asarray(grammar.allowed())
@@ -45,11 +47,20 @@ class Sampling:
             temperature *= self.melody_temperature
         if cell and kind is t.PITCH and self.clash_penalty:
             scores = scores - self.clash_penalty * _clashes(cell, allowed)
+        if cell and kind is t.PITCH and cell.role == grid.MELODY:
+            scores = scores - self.drone_penalty * _times_running(cell) * (
+                vocabulary.lowest[allowed] == cell.last_pitch
+            )
         return int(allowed[_pick(np.exp((scores - scores.max()) / temperature), self.min_p, rng)])
 
 
 def _clashes(cell: CellReader, tokens: np.ndarray) -> np.ndarray:
     return (cell.vocabulary.pitch_classes[tokens] & cell.clashing_classes()) != 0
+
+
+def _times_running(cell: CellReader) -> int:
+    latest = reversed([*(cell.previous.notes if cell.previous else ()), *cell.notes])
+    return sum(1 for _ in takewhile(lambda note: note[1] == cell.last_pitch, latest))
 
 
 def _pick(weights: np.ndarray | Sequence[float], min_p: float, rng: Random) -> int:

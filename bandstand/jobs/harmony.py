@@ -54,6 +54,7 @@ def open_chords(
 ) -> dict[int, OpenChords]:
     """By grid bar, wherever `asked` leaves a beat open. A wholly open bar changes chord at most once, in its middle."""
     opened, tonic_bars = {}, set(tonic_bars)
+    longest_hold = 4 if song.genre == "blues" else 2
     for bar, number in enumerate(frame.song_bars.tolist()):
         beats = asked.get(number, ())
         if None not in beats:
@@ -66,7 +67,8 @@ def open_chords(
             opened[bar] = OpenChords(((0, None),), _TONICS[song.bars[number].key.minor])
         elif not any(beats):
             steps = beat_steps(grid.METERS[plan.settings.meter])
-            opened[bar] = OpenChords(tuple((step, None) for step in steps if step in (0, plan.steps // 2)), _CHOICES)
+            halves = tuple((step, None) for step in steps if step in (0, plan.steps // 2))
+            opened[bar] = OpenChords(halves, _CHOICES, longest_hold)
     return opened
 
 

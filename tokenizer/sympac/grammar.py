@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tokenizer import grid
 from tokenizer import tokens as t
@@ -22,6 +22,13 @@ class OpenChords:
 
     beats: tuple[tuple[int, int | None], ...]
     choices: Sequence[int] = ANY_CHORD
+    longest_hold: int = t.MAX_BARS_BACK  # bars that one root may last before the model must move on
+
+    def after(self, rows: Sequence[ChordRow]) -> OpenChords:
+        """Without the root that `rows`, latest first, have held for too long."""
+        roots = {code % grid.CHORDS % 12 for row in rows[: self.longest_hold] for _, code in row}
+        others = [code for code in self.choices if code % 12 not in roots]
+        return replace(self, choices=others) if len(rows) >= self.longest_hold and len(roots) == 1 and others else self
 
     def allows(self, row: ChordRow) -> bool:
         """Whether `row` has every chord that was asked for."""
@@ -132,6 +139,7 @@ def _chords(reader: SymPACReader, chords: ChordRow | OpenChords, endings: Callab
     """A bar's chords and then one of `endings()`, which is returned."""
     rows = [(at, source.chords) for at in SOURCE_ORDER if (source := reader.bar.sources[at])]
     if isinstance(chords, OpenChords):
+        chords = chords.after([bar.chords for bar in reader.bar.before])
         return (yield from _open_chords(chords, [t.CHORDS_AS(at) for at, row in rows if chords.accepts(row)], endings))
     repeats = [t.CHORDS_AS(at) for at, row in rows if row == chords]
     spelled = [token for step, code in chords for token in (t.BEAT(step // grid.BEAT_STEPS), *_chord_tokens(code))]
