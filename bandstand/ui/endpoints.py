@@ -21,6 +21,8 @@ from bandstand.ui.stage import Stage
 from tokenizer.errors import BandstandError
 
 CHECK_SECONDS = 0.5  # Gradio notices that a caller has gone only when a function yields
+# Not gr.skip(): after an update, Gradio copies the component, and never deletes the files that the copy serves.
+NOTHING_YET = (None, None, None)
 
 
 class Endpoints:
@@ -92,11 +94,11 @@ class Endpoints:
             check_length(Band(song), "ogg", self._settings.download_minutes)
             return song, song.to_bytes("ogg")
 
-        yield gr.skip()  # Gradio can close a cancelled generator only once it has yielded
+        yield NOTHING_YET  # Gradio can close a cancelled generator only once it has yielded
         job = self._stage.submit(write)
         try:
             while not wait([job.future], CHECK_SECONDS).done:
-                yield gr.skip()
+                yield NOTHING_YET
         finally:
             job.stop()
         song, audio = job.future.result()

@@ -44,7 +44,7 @@ class Order(Form):
     def run(self, source: Song | None, settings: Settings, progress: Callable[[Any], None]) -> list[Song]:
         model = settings.bandcondinet if self.job == "cover" else settings.sympac
         sources = [source] if source else []
-        shared = {"model": model, "max_cells": max(settings.max_cells // self.takes, 1), "progress": progress}
+        shared = {"model": model, "max_cells": settings.max_cells, "progress": progress}
         return getattr(bandstand, self.job)(*sources, **self.arguments(), **shared)
 
 
@@ -120,7 +120,7 @@ class Change(Form):
     chart: str | None = None
 
     def applied_to(self, song: Song) -> Song:
-        song = bandstand.analyze(song, roles={**self.roles}, chart=self.chart)
+        song = bandstand.analyze(song, roles=dict(self.roles.items()), chart=self.chart)
         for track, program in self.instruments.items():
             song = song.with_instrument(track, program)
         song = song.transposed(self.semitones) if self.semitones else song

@@ -6,6 +6,7 @@ from typing import Any
 
 import gradio as gr
 from starlette.routing import Mount
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 import bandstand
 from bandstand.ui.endpoints import Endpoints
@@ -14,6 +15,7 @@ from bandstand.ui.settings import Settings
 from bandstand.ui.stage import Stage
 from tokenizer.limits import MAX_FILE_BYTES
 
+PREFIX = "/studio"
 HEAD = "".join(f'<link rel="stylesheet" href="studio/static/{name}.css">' for name in ("controls", "layout", "result"))
 START = 'import(new URL("studio/static/main.js", document.baseURI).href);'
 
@@ -33,8 +35,8 @@ def launch(settings: Settings | None = None, **options: Any) -> gr.Blocks:
     page.queue(max_size=settings.most_waiting, api_open=False)
 
     # The page opens while the models load; a song asked for meanwhile waits behind this.
-    stage.submit(lambda _: bandstand.warm_up())
-    studio = Mount("/studio", build_routes(stage, settings), max_body_size=MAX_FILE_BYTES + 1)
+    stage.submit(lambda _: bandstand.warm_up(settings.sympac, settings.bandcondinet))
+    studio = Mount(PREFIX, _behind_any_proxy(build_routes(stage, settings)), max_body_size=MAX_FILE_BYTES + 1)
     defaults = {
         "theme": _theme(),
         "head": HEAD,
@@ -49,6 +51,17 @@ def launch(settings: Settings | None = None, **options: Any) -> gr.Blocks:
     if not options.get("prevent_thread_lock"):
         stage.stop_all()
     return page
+
+
+def _behind_any_proxy(routes: ASGIApp) -> ASGIApp:
+    """Most proxies strip GRADIO_ROOT_PATH from the path, and a mounted app finds its routes only if it is there."""
+
+    async def restoring(scope: Scope, receive: Receive, send: Send) -> None:
+        root, path = scope["root_path"], scope["path"]
+        whole = path if path.startswith(root) else root.removesuffix(PREFIX) + path
+        await routes({**scope, "path": whole}, receive, send)
+
+    return restoring
 
 
 def _theme() -> gr.Theme:

@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import bandstand
+from bandstand.jobs.parts import first_bars
 from bandstand.song import Song
 from bandstand.ui.orders import Order
 from bandstand.ui.settings import Settings
@@ -34,6 +35,7 @@ class Performance:
         self._ids: dict[int, str] = {}
         self._next_showing: dict[int, float] = {}
         self._bars: dict[int, int] = {}
+        self._reports: dict[int, int] = {}  # the bars written by this job, which an extended song's count is not
         self._status: dict[str, int] = {}
         self._unsent: dict[int, str] = {}  # only each take's latest, however slowly the visitor reads
 
@@ -76,13 +78,18 @@ class Performance:
         take, takes, started = progress.take, self._order.takes, time.monotonic()
         self._bars[take] = progress.bars_done
         self._status = {"done": sum(self._bars.values()), "total": progress.bars_total * takes}
-        is_due = started >= self._next_showing.get(take, 0) or (take == 0 and progress.bars_done <= EAGER_BARS)
+        reports = self._reports[take] = self._reports.get(take, 0) + 1
+        bars_to_come = progress.bars_total - progress.bars_done
+        is_due = started >= self._next_showing.get(take, 0) or (take == 0 and reports <= EAGER_BARS)
         # A retake is heard in its place in the finished song, which half of it is not.
-        if is_due and progress.bars_done < progress.bars_total and self._order.job != "retake":
-            bars_to_come = progress.bars_total - progress.bars_done
-            self._show(take, progress.song(), bars_to_come, (started - began) * bars_to_come / progress.bars_done)
-            pause = WRITING_PER_SHOWING * takes * (time.monotonic() - started)
-            self._next_showing[take] = started + max(pause, LEAST_PAUSE_SECONDS)
+        if not is_due or not bars_to_come or self._order.job == "retake":
+            return
+        song = progress.song()
+        if self._order.job == "arrange":  # its song is whole from the start, and the band comes in bar by bar
+            song = Song.of(first_bars(song, max(len(song.bars) - bars_to_come, 1)))
+        self._show(take, song, bars_to_come, (started - began) * bars_to_come / reports)
+        pause = WRITING_PER_SHOWING * takes * (time.monotonic() - started)
+        self._next_showing[take] = started + max(pause, LEAST_PAUSE_SECONDS)
 
     def _show(self, take: int, song: Song, bars_to_come: int = 0, seconds_to_go: float = 0) -> None:
         self._ids[take], kept = self._shelf.put(song, self._ids.get(take))

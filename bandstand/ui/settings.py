@@ -15,7 +15,7 @@ DEFAULT_MAX_CELLS = 8_000
 class Settings:
     sympac: str | None = None  # a folder or a Hub id; None is the bundled model
     bandcondinet: str | None = None
-    max_cells: int = DEFAULT_MAX_CELLS  # tracks x bars that one request may have written
+    max_cells: int = DEFAULT_MAX_CELLS  # tracks x bars x takes that one request may have written
     workers: int = 1  # jobs written at once; each already uses every core
     most_waiting: int = 16
     song_seconds: float = 4 * 3600  # from a song's last use

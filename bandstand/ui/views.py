@@ -120,7 +120,7 @@ def _section_row(heading: Heading, key: Key, meter: Meter) -> Json:
 def _track_view(song: Song, track: Track, colour: str) -> Json:
     starts = song.seconds(track.notes["tick"])
     return {
-        "name": track.name,
+        "name": track.name.strip() or instrument_name(track.program, track.is_drum),
         "role": track.role,
         "program": int(track.program),
         "is_drum": bool(track.is_drum),

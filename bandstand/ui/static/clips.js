@@ -13,7 +13,8 @@ export class Clips {
 
   /** `{ loading, clips }`: once loaded, `clips` has an AudioBuffer, or null, for each track. */
   of(song, bar) {
-    const key = `${song.id}/${song.tracks.length}/${bar}`;
+    // A finished song is fetched again: its balance and its last held notes were only guessed while it grew.
+    const key = `${song.id}/${song.bars_to_come > 0}/${bar}`;
     const entry = this.#bars.get(key) ?? { bytes: 0 };
     entry.loading ??= this.#load(song, bar, entry).catch((error) => {
       this.#bars.delete(key);

@@ -123,7 +123,10 @@ export class CoverForm {
     }
     role.append(...options(this.choices.roles.map(([value]) => value).filter((value) => (value === "drums") === track.is_drum)));
     role.value = track.role;
-    role.onchange = () => attempt(this.form, () => this.#correct());
+    role.onchange = () => {
+      if (role.value === "melody") plan.querySelector("[value=keep]").checked = true;
+      attempt(this.form, () => this.#correct());
+    };
     offerInstruments(instrument, track, this.choices);
     return row;
   }

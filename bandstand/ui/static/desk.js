@@ -9,6 +9,7 @@ export class Desk {
   #faders = new Map();
   #sources = new Set();
   #volumes = [];
+  #roomLoading = null;
 
   constructor(context, limiter) {
     this.context = context;
@@ -18,8 +19,12 @@ export class Desk {
     this.room.connect(this.sum);
   }
 
-  async loadRoom() {
-    this.room.buffer ??= await this.context.decodeAudioData(await (await request("room")).arrayBuffer());
+  loadRoom() {
+    const load = async () => (this.room.buffer = await this.context.decodeAudioData(await (await request("room")).arrayBuffer()));
+    return (this.#roomLoading ??= load().catch((error) => {
+      this.#roomLoading = null;
+      throw error;
+    }));
   }
 
   setVolumes(volumes) {
@@ -33,7 +38,7 @@ export class Desk {
       if (!buffer || !song.tracks[track] || from - when >= buffer.duration) return;
       const source = new AudioBufferSourceNode(this.context, { buffer });
       source.connect(this.#fader(track, song.tracks[track].send));
-      source.start(from, from - when);
+      source.start(from, Math.max(from - when, 0));
       this.#keep(source, from);
     });
   }

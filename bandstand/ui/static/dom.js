@@ -58,13 +58,13 @@ export function clearMistakes(form) {
   for (const field of form.querySelectorAll("[aria-invalid]")) field.ariaInvalid = null;
 }
 
-/** Show an error beside the field that it names, or at the end of the form. */
+/** Show an error beside the field that it names, or else by the form's button. */
 export function showMistake(form, error) {
   clearMistakes(form);
   const holders = [...form.querySelectorAll("[data-field]")];
   const holder = holders.find((field) => field.dataset.field.split(" ").includes(error.field));
   const note = make("p", { className: "mistake", role: "alert" }, error.message);
-  (holder ?? form).append(note);
+  (holder ?? form.querySelector(".submit:not([hidden] *)") ?? form).append(note);
   if (holder?.matches("label")) holder.control.ariaInvalid = "true";
   holder?.closest("details")?.setAttribute("open", "");
   return note;

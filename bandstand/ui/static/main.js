@@ -27,6 +27,7 @@ bindShortcuts(result);
 
 function reveal(tab) {
   openTab(tab);
+  find("#desk").scrollTop = 0;
   find("#desk").scrollIntoView({ block: "start", behavior: "smooth" });
 }
 

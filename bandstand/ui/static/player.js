@@ -33,6 +33,7 @@ export class Player extends EventTarget {
       this.clips = new Clips(this.context);
       this.desk = new Desk(this.context, Float32Array.from(this.sound.limiter));
       this.desk.setVolumes(this.#volumes);
+      this.desk.loadRoom().catch(() => {}); // a head start; playing asks again, and reports a failure
     }
     this.context.resume();
   }
@@ -45,7 +46,7 @@ export class Player extends EventTarget {
 
   /** Change song at the same place. The old one is heard until the new one has loaded. */
   load(song, volumes) {
-    const isSame = song.id === this.song?.id && song.tracks.length === this.song.tracks.length;
+    const isSame = song.id === this.song?.id;
     this.song = song;
     this.#volumes = volumes;
     if (this.isPlaying && !isSame) this.#start(false);

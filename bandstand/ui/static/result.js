@@ -94,7 +94,7 @@ export class Result extends EventTarget {
   #showSong(song, isNew) {
     this.#shown = song;
     this.facts.textContent = facts(song);
-    this.chart.textContent = song.chart;
+    this.chart.replaceChildren(...song.chart.split(/^(?=\[)/m).map((section) => make("pre", {}, section)));
     this.notices.replaceChildren(...song.notices.map((notice) => make("li", {}, notice)));
     this.bpm.value = song.bpm;
     this.key.replaceChildren(...options(song.transpositions));
