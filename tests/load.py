@@ -58,7 +58,9 @@ class Visitor:
             client.close()
 
     def bad(self, seed):
-        mistake = [{"structure": "[Verse] C Hx7"}, {"bpm": "fast"}, {"structure": "verse 32 x60"}, None][seed]
+        mistake = [{"structure": "[Verse] C Hx7"}, {"bpm": "fast"}, {"structure": "verse 32 x60", "takes": 4}, None][
+            seed
+        ]
         answer = self.http.post("jobs", json=CHART | mistake) if mistake else self.http.post("songs", content=b"words")
         last = json.loads(answer.text.splitlines()[-1])
         assert "went wrong" not in last.get("refusal", last)["message"]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from typing import Any
 
@@ -88,7 +87,7 @@ def song_view(song_id: str, kept: Kept, bars_to_come: int = 0) -> Json:
         "saved_chart": song.settings.get("saved_chart"),
         "notices": song.notices,
         "settings": {
-            SETTING_NAMES.get(name, name): _in_words(value)
+            SETTING_NAMES.get(name, name): _in_words(value, are_programs=name == "instruments")
             for name, value in song.settings.items()
             if name not in UNSHOWN_SETTINGS and value not in (None, [], {}, ())
         },
@@ -140,9 +139,16 @@ def _rounded(values: np.ndarray, digits: int = 3) -> list[float]:
     return values.round(digits).tolist()
 
 
-def _in_words(value: Any) -> str:
+def _in_words(value: Any, are_programs: bool = False) -> str:
+    """Settings may come from a file, so they can be any JSON."""
     if isinstance(value, dict):
+        if are_programs:
+            value = {role: _instrument(program, role) for role, program in value.items()}
         return ", ".join(f"{name}: {_in_words(item)}" for name, item in value.items() if item is not None)
     if isinstance(value, list | tuple):
         return ", ".join(map(_in_words, value))
-    return value if isinstance(value, str) else json.dumps(value)
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _instrument(program: Any, role: str) -> Any:
+    return instrument_name(int(program), role == "drums") if program in range(len(PROGRAMS)) else program

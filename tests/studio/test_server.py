@@ -22,6 +22,7 @@ from bandstand.ui.settings import Settings
 from bandstand.ui.shelf import Shelf
 from tokenizer.limits import MAX_FILE_BYTES
 
+CASES = Path(__file__).parents[1] / "fixtures/midi-cases"
 SMALL = {"job": "compose", "structure": "[Verse (8)] C G Am F", "tracks": ["piano", "bass"], "bpm": 120, "seed": 1}
 
 
@@ -197,14 +198,14 @@ def test_uploads_are_capped(http):
     assert http.post("gradio_api/upload", files={"files": ("a.mid", bytes(MAX_FILE_BYTES + 1))}).status_code == 413
 
 
-def test_every_way_of_saving_a_song_uploads_alike_and_the_rest_are_refused(http, shared):
-    clean = upload(http, shared / "midi-cases/clean.mid")
-    for path in (shared / "midi-cases/same").iterdir():
+def test_every_way_of_saving_a_song_uploads_alike_and_the_rest_are_refused(http):
+    clean = upload(http, CASES / "clean.mid")
+    for path in (CASES / "same").iterdir():
         song = upload(http, path)
         assert (song["bars"], [chord for _, chord in song["chords"]]) == (8, [chord for _, chord in clean["chords"]]), (
             path
         )
-    for path in (shared / "midi-cases/refuse").iterdir():
+    for path in (CASES / "refuse").iterdir():
         assert upload(http, path)["field"] == "source", path
 
 
