@@ -62,7 +62,7 @@ def _with_chart(song: Song, chart: str) -> Song:
         for bar, typed in zip(song.bars[span.start : span.stop], cycle(form.chords or [(None,)])):
             beats = zip(fit_beats(typed, len(bar.chords)), bar.chords, strict=True)
             bars.append(replace(bar, chords=tuple(new or old for new, old in beats)))
-    return replace(song, bars=tuple(bars))
+    return replace(song, bars=tuple(bars), settings={**song.settings, "chart": "corrected"})
 
 
 def _lengths(forms: tuple[SectionForm, ...], bars: int) -> list[int]:

@@ -20,7 +20,13 @@ from tokenizer.bandcondinet.grammar import MAX_WINDOW_BARS, BandCondiNetGrammar,
 from tokenizer.bandcondinet.sheet import CoverSheet
 
 _HOP_BARS, _BARS_BEFORE = 8, 4
-COVER_SAMPLING = Sampling(melody_temperature=1.0, drone_penalty=0.0)
+COVER_SAMPLING = Sampling(
+    temperatures={t.POSITION: 0.8, t.TOUCH: 0.6, t.PITCH: 0.85, t.DRUM: 0.7, t.DYNAMIC: 0.5},
+    melody_temperature=1.0,
+    min_p=0.05,
+    clash_penalty=1.0,
+    drone_penalty=0.0,
+)
 
 
 class Band:

@@ -15,7 +15,7 @@ from tokenizer.cell_reader import CellReader
 from tokenizer.grammar import Grammar
 from tokenizer.tokens import Kind
 
-_TEMPERATURES = {t.POSITION: 0.85, t.TOUCH: 0.7, t.PITCH: 0.85, t.DRUM: 0.8, t.DYNAMIC: 0.6, t.CHORD: 0.85}
+_TEMPERATURES = {t.POSITION: 0.95, t.TOUCH: 0.75, t.PITCH: 0.88, t.DRUM: 0.9, t.DYNAMIC: 0.6, t.CHORD: 0.85}
 
 
 @dataclass(frozen=True)
@@ -28,17 +28,18 @@ class Sampling:
     temperature: float = 1.0  # multiplies each kind's own
     temperatures: Mapping[Kind, float] = field(default_factory=_TEMPERATURES.copy)
     melody_temperature: float = 1.1  # multiplies those of a melody's notes
-    min_p: float = 0.05  # within a kind, tokens this much less likely than its best are never drawn
+    min_p: float = 0.02  # within a kind, tokens this much less likely than its best are never drawn
     min_kind_p: float = 0.03
-    clash_penalty: float = 1.0  # taken from the logit of a pitch that is a semitone from one that sounds
+    repeat_penalty: float = 0.7  # taken from the logit of each Same
+    clash_penalty: float = 1.5  # taken from the logit of a pitch that is a semitone from one that sounds
     drone_penalty: float = 0.4  # taken from a melody's last pitch, for each time running that it has been played
 
     def draw(self, logits: np.ndarray, grammar: Grammar, rng: Random) -> int:
         allowed = np.asarray(grammar.allowed())
         vocabulary, cell = grammar.reader.vocabulary, grammar.reader.cell
         scores = logits[allowed].astype(np.float64)
-        weights = np.exp(scores - scores.max())
         kinds = vocabulary.kind_starts[allowed]
+        weights = np.exp(scores - scores.max() - self.repeat_penalty * (kinds == t.SAME.start))
         chosen = _pick(np.bincount(kinds, weights), self.min_kind_p, rng)
         kind = vocabulary.kinds[chosen]
         allowed, scores = allowed[kinds == chosen], scores[kinds == chosen]

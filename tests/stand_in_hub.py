@@ -34,6 +34,9 @@ class Handler(BaseHTTPRequestHandler):
         name = api.group(1, 2) if api else ("model", file[1]) if file else None
         if name not in repositories:
             return self.reply({}, 404, X_Error_Code="RepoNotFound")
+        revision = re.search(r"/(?:resolve|revision|tree)/([^/]+)", path)
+        if revision and revision[1] not in ("main", "v1", COMMIT):
+            return self.reply({}, 404, X_Error_Code="RevisionNotFound")
         files = repositories[name]
         if api and api[3]:
             return self.reply(
@@ -41,8 +44,6 @@ class Handler(BaseHTTPRequestHandler):
             )
         if api:
             return self.reply({"id": api[2], "sha": COMMIT, "siblings": [{"rfilename": p} for p in files]})
-        if file[2] not in ("main", "v1", COMMIT):
-            return self.reply({}, 404, X_Error_Code="RevisionNotFound")
         if file[3] not in files:
             return self.reply({}, 404, X_Error_Code="EntryNotFound", X_Repo_Commit=COMMIT)
         return self.reply(files[file[3]], ETag=f'"{hashlib.sha1(files[file[3]]).hexdigest()}"', X_Repo_Commit=COMMIT)

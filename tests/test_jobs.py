@@ -235,3 +235,25 @@ def test_a_mistake_is_named(job, arguments, field, words):
     with pytest.raises(bandstand.BandstandError, match=words) as refusal:
         getattr(bandstand, job)(**arguments)
     assert refusal.value.field == field
+
+
+def test_drum_sounds_that_the_models_do_not_know_are_kept_and_mentioned(bandcondinet):
+    song = bandstand.analyze(CLEAN)
+    notes = song.tracks[3].notes[::12].copy()
+    notes["pitch"] = 27
+    song = replace(song, tracks=(*song.tracks, replace(song.tracks[3], notes=notes)))
+    cover = bandstand.cover(song, seed=0, model=bandcondinet)
+    assert cover.tracks[4].notes.tolist() == notes.tolist() and "General MIDI" in cover.notices[-1]
+
+
+def test_a_tambourine_track_stays_a_tambourine(bandcondinet):
+    song = bandstand.analyze(CLEAN)
+    notes = song.tracks[3].notes[::4].copy()
+    notes["pitch"] = 54
+    song = replace(song, tracks=(song.tracks[0], replace(song.tracks[3], notes=notes)))
+    assert set(bandstand.cover(song, closeness=0, seed=0, model=bandcondinet).tracks[1].notes["pitch"]) == {54}
+
+
+def test_open_chords_do_not_stay_on_one_root(sympac):
+    song = bandstand.compose("[Verse] C C ? C C ? C C ? C C ?", tracks="bass", genre="pop", seed=0, model=sympac)
+    assert all(chord.root != 0 for bar in song.bars[2::3] for chord in bar.chords)

@@ -43,6 +43,7 @@ class CellRule:
     lowest: int = 0
     highest: int = 127
     steps: frozenset[int] = frozenset(range(STEPS_PER_QUARTER))  # within each quarter
+    voices: tuple[int, ...] = (1,) * grid.DENSITIES  # the fewest notes of the first onset, at each density
     kit: frozenset[int] = frozenset(grid.DRUM_PITCHES)  # the drums that may be hit
     repeats_within: int = MAX_BARS_BACK  # how many bars back a Same may reach
     varies_within: int = MAX_BARS_BACK  # and a Like
@@ -120,7 +121,7 @@ def locked_cell(reader: CellReader, cell: Cell) -> Script[None]:
     yield reader.end
 
 
-def open_notes(reader: CellReader, rule: CellRule) -> Script[None]:
+def open_notes(reader: CellReader, rule: CellRule, density: int) -> Script[None]:
     """Let the model write at least one note, and then the token that ends the cell."""
     vocabulary = reader.vocabulary
     is_drum = reader.role == grid.DRUMS
@@ -155,4 +156,7 @@ def open_notes(reader: CellReader, rule: CellRule) -> Script[None]:
             more = higher_notes()
             later = positions[bisect_right(positions, POSITION(reader.position)) :]
             has_room = len(reader.notes) < MAX_CELL_NOTES
-            token = yield [*(touches() if more else ()), *more, *(later if has_room else ()), reader.end]
+            if more and len(reader.notes) < rule.voices[density]:
+                token = yield touches() + more
+            else:
+                token = yield [*(touches() if more else ()), *more, *(later if has_room else ()), reader.end]

@@ -11,7 +11,7 @@ import numpy as np
 from tokenizer import grid as g
 from tokenizer.frame import Frame, beat_steps
 from tokenizer.grid import Cell, Grid, PlanBar
-from tokenizer.quantise import Voicing, onsets
+from tokenizer.quantise import Voicing, is_rare_drum, onsets
 from tokenizer.song import NOTE, Bar, Section, Song, Track
 from tokenizer.theory import FEELS, GENRES, ROLES, SECTIONS, STEPS_PER_QUARTER, Chord
 
@@ -27,7 +27,7 @@ def place(track: Track, frame: Frame, voicing: Voicing, cells: Mapping[int, Cell
     is_chosen[list(cells)] = True
     # A note played just ahead of a bar line lies in one bar and belongs to the next. It goes only if both do.
     lies_in = np.searchsorted(frame.ticks, track.notes["tick"], side="right") - 1
-    kept = track.notes[~(is_chosen[lies_in] & is_chosen[onsets(track, frame)[0]])]
+    kept = track.notes[~(is_chosen[lies_in] & is_chosen[onsets(track, frame)[0]]) | is_rare_drum(track)]
     written = _clear_of(kept, _notes(frame, voicing, cells, track.is_drum), frame.ticks_per_step)
     if track.role in ("melody", "bass"):  # one voice: a new note ends where the next begins
         starts = np.append(np.sort(np.concatenate([kept["tick"], written["tick"]])), frame.ticks[-1])

@@ -51,6 +51,11 @@ def role_of(track: Track) -> int:
     return grid.DRUMS if track.is_drum else grid.PIANO if role == grid.DRUMS else role
 
 
+def is_rare_drum(track: Track) -> np.ndarray:
+    """Whether each note is a drum outside General MIDI's, for which the models have no token."""
+    return track.is_drum & ~np.isin(_DRUM_OF[track.notes["pitch"]], grid.DRUM_PITCHES)
+
+
 def onsets(track: Track, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
     """The grid bar and the step on which each note is heard to begin."""
     lines = frame.ticks / frame.ticks_per_step
@@ -100,8 +105,7 @@ def _quantise_track(track: Track, frame: Frame) -> tuple[Part, Voicing]:
         return Part(role, track.program, ((),) * len(frame.bars)), Voicing()
     bars, steps = onsets(track, frame)
     if role == grid.DRUMS:
-        pitches, octave = _DRUM_OF[notes["pitch"]], 0
-        is_playable = (pitches >= grid.DRUM_PITCHES[0]) & (pitches <= grid.DRUM_PITCHES[-1])
+        pitches, octave, is_playable = _DRUM_OF[notes["pitch"]], 0, ~is_rare_drum(track)
     else:
         pitches = notes["pitch"] + frame.shifts[bars]
         octave = 12 * round((REGISTERS[role] - float(np.median(pitches))) / 12) if role in REGISTERS else 0

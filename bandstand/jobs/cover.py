@@ -25,6 +25,7 @@ from tokenizer.bandcondinet.sheet import CoverSheet
 from tokenizer.bandcondinet.whole import locked_brief
 from tokenizer.errors import BandstandError
 from tokenizer.grid import Cell
+from tokenizer.quantise import is_rare_drum
 from tokenizer.typed import quoted
 
 if TYPE_CHECKING:
@@ -100,6 +101,8 @@ def cover(
 def _with_notices(song: Song, rewritten: list[int], lacks_melody: bool) -> Song:
     effects = [quoted(song.tracks[track].name) for track in rewritten if song.tracks[track].is_effect]
     notices = [f"Sound effects and tuned drums are kept as they are: {', '.join(effects)}."] * bool(effects)
+    if any(is_rare_drum(song.tracks[track]).any() for track in rewritten):
+        notices.append("Drum sounds outside the General MIDI kit are kept as they are.")
     notices += ["No melody was found to keep, so every track is rewritten."] * lacks_melody
     return replace(song, notices=(*song.notices, *notices))
 

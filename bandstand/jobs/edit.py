@@ -92,7 +92,8 @@ def arrange(
     song = replace(song, genre=parse_genre(genre)) if genre else song
     asked = typed_chords(song, chords, range(len(song.bars)))
     has_harmony = any(track.role not in ("melody", "drums") for track in song.tracks if len(track.notes))
-    if not asked and not has_harmony and not song.settings:  # a song with settings has chords that someone chose
+    has_chosen_chords = "job" in song.settings or "chart" in song.settings
+    if not asked and not has_harmony and not has_chosen_chords:
         asked = {number: (None,) * bar.meter.beats for number, bar in enumerate(song.bars)}
     feel = song.bars[len(song.bars) // 2].feel
     request = Request((), (), song.genre, song.bpm, song.key, Meter(), feel, roles, frozenset(), programs, "varied")

@@ -96,9 +96,12 @@ def _open_cells(
     cells = {}
     for bar, densities in bars.items():
         # Sections often share one progression here, as they seldom do in the corpus: a new one must not copy the last.
-        into = parts.grid.bars[bar].place.into
-        rule = replace(parts.rule(track, bar), unlike=part.cells[bar], repeats_within=into)
-        rule = replace(rule, varies_within=into) if part.role == g.MELODY else rule
+        place = parts.grid.bars[bar].place
+        rule = replace(parts.rule(track, bar), unlike=part.cells[bar], repeats_within=place.into)
+        if part.role == g.MELODY:
+            rule = replace(rule, varies_within=place.into)
+        elif part.role == g.DRUMS and place.into == place.length - 1:  # where the fill goes
+            rule = replace(rule, repeats_within=0)
         if (track, bar) not in leaders:
             cells[bar] = OpenCell(densities or (g.density(part.cells[bar], part.role),), rule)
     return cells

@@ -1,7 +1,7 @@
 """The densities that each track may have in each bar: the chart's wishes, and a few rules of arranging.
 
 The rules only bound SymPAC's choice. Someone always holds the harmony, everyone plays in a chorus, a sung section has
-a tune in at least every other bar, and an outro ends on a sparse bar.
+a tune in at least every other bar and a breath in every fourth, and an outro ends on a sparse bar.
 """
 
 from __future__ import annotations
@@ -45,8 +45,12 @@ def _levels(role: str, form: SectionForm, into: int, is_needed: bool, is_last: b
         return (0, 1) if role == "melody" and not is_needed else (1,)
     if role == "melody":
         is_sung = is_needed or form.label in _SUNG
+        if into % 4 == 3:
+            return (0, 1, 2)
         return (2, 3, 4) if is_sung and into % 2 == 0 else (0, *_PLAYING)
     levels = (_STRINGS_LEVELS if role == "strings" else _LEVELS)[form.energy]
     is_rhythm_section = role in ("bass", "drums") and form.label in _SUNG and form.energy != "low"
+    if is_rhythm_section and role == "drums":
+        levels = tuple(level for level in levels if level > 1)
     must_play = is_needed or is_rhythm_section or form.label == "chorus" or form.energy == "high"
     return levels if must_play else (0, *levels)

@@ -17,6 +17,8 @@ from tokenizer.song import Song
 from tokenizer.theory import STEPS_PER_QUARTER
 
 _LINE_RANGES = {g.MELODY: (55, 84), g.BASS: (24, 57)}
+# A new accompanying track that plays seldom must play chords, or nobody would sound the harmony.
+_CHORD_VOICES = {g.PIANO: (1, 3, 3, 1, 1), g.GUITAR: (1, 3, 2, 1, 1), g.STRINGS: (1, 2, 1, 1, 1)}
 _KICK = 36
 _KIT = frozenset({*range(36, 57), 62, 63, 64, 69, 70})  # no whistles or cuicas unless the track has them
 _MARGIN = 3  # semitones beyond what a track already plays
@@ -70,10 +72,12 @@ class Parts:
         lowest, highest = (
             pitch + int(self.frame.shifts[bar]) + self.voicings[track].octave for pitch in self._ranges[track]
         )
-        if part.role in REGISTERS and not len(self.song.tracks[track].notes):
+        is_new = not len(self.song.tracks[track].notes)
+        if part.role in REGISTERS and is_new:
             lowest, highest = max(lowest, _LINE_RANGES[part.role][0]), min(highest, _LINE_RANGES[part.role][1])
         lowest = min(max(lowest + min(higher, 0), 0), 115)
-        return CellRule(lowest, min(max(highest + max(higher, 0), lowest + 12), 127), steps)
+        rule = CellRule(lowest, min(max(highest + max(higher, 0), lowest + 12), 127), steps)
+        return replace(rule, voices=_CHORD_VOICES[part.role]) if is_new and part.role in _CHORD_VOICES else rule
 
     def leader(self, track: int, bar: int) -> int | None:
         """The track that this one doubles in `bar`, whose new notes it should take."""

@@ -21,7 +21,7 @@ def at_closeness(cell: CellBrief, role: int, closeness: float, rng: Random) -> C
     groove of bass and drums soonest), and then the pitch codes, which only drums get below one half.
     """
     has_features = rng.random() < 4 * closeness
-    has_rhythm = rng.random() < (2 * closeness if role in (grid.BASS, grid.DRUMS) else closeness)
+    has_rhythm = rng.random() < (2 * closeness if role in (grid.BASS, grid.DRUMS) else closeness**2)
     has_pitch = rng.random() < (closeness if role == grid.DRUMS else 2 * closeness - 1) and has_rhythm
     features = cell.features if has_features else ExpertFeatures()
     return replace(cell, features=features, codes_given=(has_rhythm, has_pitch) * SPANS)

@@ -131,7 +131,8 @@ def _track(reader: TrackReader) -> Script[None]:
             yield from locked_cell(reader.cell, brief.content)
         else:
             opening = yield _openings(reader.cell, brief.opening)
-            yield from force([t.BAR()]) if opening in t.SAME.ids else open_notes(reader.cell, brief.content)
+            notes = open_notes(reader.cell, brief.content, brief.density)
+            yield from force([t.BAR()]) if opening in t.SAME.ids else notes
 
 
 def _openings(cell: CellReader, asked: int | None) -> list[int]:

@@ -199,6 +199,7 @@ def _song_bar(reader: SymPACReader, bar: BarBrief, cells: tuple[Cell | CellRule,
         repeats = [t.SAME(at) for at in near if (source := sources[at]) and cell.accepts(source.notes)]
         variations = [t.LIKE(at) for at, source in enumerate(sources) if source and at <= cell.varies_within]
         opening = yield [t.NEW(), *repeats, *variations]
-        yield from force([reader.cell.end]) if opening in repeats else open_notes(reader.cell, cell)
+        notes = open_notes(reader.cell, cell, reader.bar.densities[index])
+        yield from force([reader.cell.end]) if opening in repeats else notes
     if reader.task == t.HARMONY_TASK:
         yield from _chords(reader, bar.chords, lambda: [t.BAR()])
