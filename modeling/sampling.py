@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from random import Random
 
@@ -16,6 +16,7 @@ from tokenizer.grammar import Grammar
 from tokenizer.tokens import Kind
 
 _TEMPERATURES = {t.POSITION: 0.95, t.TOUCH: 0.75, t.PITCH: 0.88, t.DRUM: 0.9, t.DYNAMIC: 0.6, t.CHORD: 0.85}
+_GIVEN_NOTES_CLASH_PENALTY = 4.0
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,20 @@ class Sampling:
     clash_penalty: float = 1.5  # taken from the logit of a pitch that is a semitone from one that sounds
     drone_penalty: float = 0.4  # taken from a melody's last pitch, for each time running that it has been played
 
+    def around_given_notes(self) -> Sampling:
+        """For writing beside a musician's own notes, which were not made to suit the model's habits."""
+        return replace(self, clash_penalty=_GIVEN_NOTES_CLASH_PENALTY)
+
     def draw(self, logits: np.ndarray, grammar: Grammar, rng: Random) -> int:
         allowed = np.asarray(grammar.allowed())
         vocabulary, cell = grammar.reader.vocabulary, grammar.reader.cell
         scores = logits[allowed].astype(np.float64)
         kinds = vocabulary.kind_starts[allowed]
-        weights = np.exp(scores - scores.max() - self.repeat_penalty * (kinds == t.SAME.start))
+        if cell and not cell.opening:
+            for at in np.flatnonzero(kinds == t.SAME.start):
+                clashes = 0 if cell.role == grid.DRUMS else _repeat_clashes(cell, allowed[at])
+                scores[at] -= self.repeat_penalty + self.clash_penalty * clashes**0.5
+        weights = np.exp(scores - scores.max())
         chosen = _pick(np.bincount(kinds, weights), self.min_kind_p, rng)
         kind = vocabulary.kinds[chosen]
         allowed, scores = allowed[kinds == chosen], scores[kinds == chosen]
@@ -56,7 +65,16 @@ class Sampling:
 
 
 def _clashes(cell: CellReader, tokens: np.ndarray) -> np.ndarray:
-    return (cell.vocabulary.pitch_classes[tokens] & cell.clashing_classes()) != 0
+    steps = grid.DURATIONS[cell.touch // len(t.ACCENTS)]
+    return (cell.vocabulary.pitch_classes[tokens] & cell.clashing_classes(cell.position, steps)) != 0
+
+
+def _repeat_clashes(cell: CellReader, token: int) -> float:
+    """The share of a repeated cell's onsets that would clash here."""
+    source = cell.sources[token - t.SAME.start]
+    assert source
+    clashing = {step for step, pitch, steps, _ in source.notes if cell.clashing_classes(step, steps) >> pitch % 12 & 1}
+    return len(clashing) / source.shape[0].bit_count()
 
 
 def _times_running(cell: CellReader) -> int:

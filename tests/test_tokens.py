@@ -1,3 +1,5 @@
+import json
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +15,9 @@ from bandstand.training import packed
 from tokenizer import grid as g
 from tokenizer import tokens as t
 from tokenizer.bandcondinet import whole as bandcondinet
+from tokenizer.bandcondinet.conditions import conditions
 from tokenizer.bandcondinet.features import ExpertFeatures, expert_features
+from tokenizer.bandcondinet.grammar import BandCondiNetGrammar
 from tokenizer.cell_reader import HEAD_CUES
 from tokenizer.formats import BandCondiNetTokenizer, SymPACTokenizer
 from tokenizer.frame import Frame
@@ -112,3 +116,20 @@ def test_expert_features_are_the_papers_bins():
     beat = ((0, 36, 3, 0), (12, 38, 3, 0), (24, 36, 3, 0))
     assert expert_features(beat, True, 48) == ExpertFeatures(drum_density=4, drum_types=2)
     assert g.CHORDS == 133
+
+
+def test_format_version_1_has_not_changed():
+    """Stored checkpoints depend on these tokens and cues. If this fails, raise the version and migrate them."""
+    song = bandstand.analyze(Path(__file__).parent / "fixtures/saved-version-1.mid")
+    grid, _ = quantise(song, Frame.of(song))
+    tokens = sympac.encode(grid, SYMPAC)
+    brief = bandstand.cover_prompt(song)
+    track = replace(brief.tracks[0], cells=tuple(replace(c, content=c.reference) for c in brief.tracks[0].cells))
+    arrays = {name: array.round(3).tolist() for name, array in conditions([brief]).items() if array.dtype != bool}
+    spelled = [
+        tokens,
+        SymPACReader(SYMPAC).read(tokens),
+        BandCondiNetGrammar(BANDCONDINET, brief.bars, track).run_forced(),
+        arrays,
+    ]
+    assert (t.FORMAT_VERSION, zlib.crc32(json.dumps(spelled).encode())) == (1, 0)

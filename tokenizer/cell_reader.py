@@ -81,6 +81,10 @@ class Ear:
         return heard & 0xFFF
 
 
+def _beside(classes: int) -> int:
+    return (classes << 1 | classes >> 11 | classes >> 1 | classes << 11) & 0xFFF
+
+
 def idle_cues(hint: int = 0, chord: int = grid.SILENT_CHORD, now: int = 0, later: int = 0) -> list[int]:
     """The head and cell cues of a token that is in no cell."""
     return [
@@ -189,11 +193,10 @@ class CellReader:
             self._next_onset(self.ear.low_onsets), self._next_onset(self.ear.melody_onsets),
         ]  # fmt: skip
 
-    def clashing_classes(self) -> int:
-        """The silent pitch classes that are a semitone from one that sounds during the next note."""
-        step, steps = max(self.position, 0), grid.DURATIONS[max(self.touch, 0) // len(ACCENTS)]
-        heard = Ear(self._heard).during(step, step + steps)
-        return (heard << 1 | heard >> 11 | heard >> 1 | heard << 11) & 0xFFF & ~heard
+    def clashing_classes(self, step: int, steps: int) -> int:
+        """The silent pitch classes a semitone from one that sounds during a note, a chord's own semitone aside."""
+        heard, tones = Ear(self._heard).during(step, step + steps), _TONES[self.timeline[step][0]]
+        return (_beside(heard & ~tones) | _beside(heard) & ~tones) & ~heard
 
     def _sound(self, pitches: tuple[int, ...]) -> None:
         index, accent = divmod(max(self.touch, 0), len(ACCENTS))

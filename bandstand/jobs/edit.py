@@ -117,7 +117,10 @@ def _arrange(filling: Filling, request: Request, composer: Composer) -> Iterator
         name = next(name for name in names if all(name != track.name.lower() for track in tracks))
         tracks.append(replace(empty_track(role, programs[slot]), name=name))
     first = min(min(_bars_played(song, track), default=len(song.bars)) for track in song.tracks)
-    forms = [SectionForm(s.name, "verse", s.letter, s.bars, roles=request.roles) for s in song.sections]
+    forms = [
+        SectionForm(s.name, "chorus" if s.label == "chorus" else "verse", s.letter, s.bars, roles=request.roles)
+        for s in song.sections
+    ]
     cells = {
         track: {bar: levels for bar, levels in enumerate(densities) if bar >= min(first, len(song.bars) - 1)}
         for track, densities in enumerate(lineup(forms, request.roles), len(song.tracks))

@@ -20,7 +20,6 @@ from tokenizer.sympac.sheet import OpenCell, Sheet
 if TYPE_CHECKING:
     from modeling.composing import Composer
 
-ENERGY_LEVELS = {"low": -1, "medium": 0, "high": 1, None: 0}
 _NEARBY_BARS = 4
 
 
@@ -46,6 +45,8 @@ class Filling:
 def fill(filling: Filling, composer: Composer) -> Iterator[Step]:
     """SymPAC seats two tracks for each role, so a larger band is written in rounds, each hearing the earlier ones."""
     parts = Parts.of(with_chords(filling.song, filling.chords))
+    if not filling.grows:
+        composer = replace(composer, sampling=composer.sampling.around_given_notes())
     song, plan = parts.song, list(parts.grid.bars)
     song_bars = parts.frame.song_bars.tolist()
     wanted = {

@@ -50,6 +50,8 @@ def _levels(role: str, form: SectionForm, into: int, is_needed: bool, is_last: b
         return (2, 3, 4) if is_sung and into % 2 == 0 else (0, *_PLAYING)
     levels = (_STRINGS_LEVELS if role == "strings" else _LEVELS)[form.energy]
     is_rhythm_section = role in ("bass", "drums") and form.label in _SUNG and form.energy != "low"
+    if form.energy is None and form.label == "verse":
+        levels = levels[:-1]  # which leaves the chorus room to be bigger
     if is_rhythm_section and role == "drums":
         levels = tuple(level for level in levels if level > 1)
     must_play = is_needed or is_rhythm_section or form.label == "chorus" or form.energy == "high"

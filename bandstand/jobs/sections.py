@@ -6,13 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 
-from bandstand.jobs.filling import ENERGY_LEVELS, Filling
+from bandstand.jobs.filling import Filling
 from bandstand.jobs.lineup import lineup
 from tokenizer.form import SectionForm
 from tokenizer.limits import MAX_BARS, check_limit
 from tokenizer.progression import Beats
 from tokenizer.song import Bar, Section, Song
 from tokenizer.theory import NO_CHORD
+
+_LOUDNESS = {"low": -1, "high": 1, "chorus": 1}  # levels, by a section's energy or else its label
 
 
 def appended(song: Song, forms: Sequence[SectionForm], like: Bar, tracks: Sequence[int], repeats: str) -> Filling:
@@ -26,7 +28,7 @@ def appended(song: Song, forms: Sequence[SectionForm], like: Bar, tracks: Sequen
     for form in forms:
         unset = NO_CHORD if form.label == "silence" and form.roles is None else None
         for beats in islice(cycle(form.chords or [(unset,) * like.meter.beats]), form.bars):
-            chords[len(bars)], loudness[len(bars)] = beats, ENERGY_LEVELS[form.energy]
+            chords[len(bars)], loudness[len(bars)] = beats, _LOUDNESS.get(form.energy or form.label, 0)
             tick, key = end + (len(bars) - start) * ticks, like.key.transposed(form.transpose)
             bars.append(replace(like, tick=tick, ticks=ticks, key=key, chords=(NO_CHORD,) * like.meter.beats))
     tempos = [tempo for tempo in song.tempos if tempo[0] < end]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tokenizer import grid
 from tokenizer import tokens as t
@@ -13,6 +13,7 @@ from tokenizer.sympac.grammar import BarBrief, Brief, OpenChords
 from tokenizer.sympac.window import locked, other_statement, window
 
 REPEATS = ("varied", "exact", "free")
+_FIT_TOLERANCE = 0.3
 
 
 @dataclass(frozen=True)
@@ -66,13 +67,13 @@ class Sheet:
         return Brief(t.PLAN_TASK, self.genre, tuple((slot, self.programs[slot]) for slot in slots), tuple(briefs))
 
     def harmony_brief(self, bars: range) -> Brief:
-        """The melody's bars, each followed by its chords."""
+        """The melody's bars, each followed by its chords, chosen among those that fit it."""
         slot = 2 * grid.MELODY
         briefs = []
         for bar in bars:
             cell = self.cells[slot][bar]
             notes = () if isinstance(cell, OpenCell) else cell
-            chords = self.open_chords.get(bar, self.bars[bar].chords)
+            chords = _fitting(self.open_chords[bar], notes) if bar in self.open_chords else self.bars[bar].chords
             briefs.append(BarBrief(*self.bars[bar][:2], chords, ((grid.density(notes, grid.MELODY),),), (notes,)))
         return Brief(t.HARMONY_TASK, self.genre, ((slot, self.programs[slot]),), tuple(briefs))
 
@@ -97,3 +98,20 @@ class Sheet:
     def _contents(self, slot: int, bar: int) -> tuple[int, Cell | CellRule]:
         cell = self.cells[slot][bar]
         return (cell.densities[0], cell.rule) if isinstance(cell, OpenCell) else locked(cell, slot)
+
+
+def _fitting(chords: OpenChords, melody: Cell) -> OpenChords:
+    """The chords that fit nearly as well as the best: by the time spent on their tones, less that beside them."""
+    total = sum(min(note[2], grid.MAX_STEPS) for note in melody)
+
+    def fit(code: int) -> float:
+        tones = grid.chord_of(code).pitch_classes
+        beside = {(tone + step) % 12 for tone in tones for step in (-1, 1)}
+        return sum(
+            min(steps, grid.MAX_STEPS) * ((pitch % 12 in tones) / 2 - (pitch % 12 in beside))
+            for _, pitch, steps, _ in melody
+        )
+
+    fits = {code: fit(code) for code in chords.choices}
+    least = max(fits.values()) - _FIT_TOLERANCE * total
+    return replace(chords, choices=[code for code in chords.choices if fits[code] >= least])
