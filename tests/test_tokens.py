@@ -132,4 +132,4 @@ def test_format_version_1_has_not_changed():
         BandCondiNetGrammar(BANDCONDINET, brief.bars, track).run_forced(),
         arrays,
     ]
-    assert (t.FORMAT_VERSION, zlib.crc32(json.dumps(spelled).encode())) == (1, 0)
+    assert (t.FORMAT_VERSION, zlib.crc32(json.dumps(spelled).encode())) == (1, 3482982390)
