@@ -21,7 +21,13 @@ _SOURCE_SUFFIXES = (".py", ".npz", ".json", ".js", ".css", ".html", ".mid")
 # Named one by one, so that a training folder's optimizer state and songs stay at home.
 _MODEL_FILES = ("config.json", "generation_config.json", "tokenizer.json", "model*.safetensors*", "README.md")
 _CPU_TORCH = "--extra-index-url https://download.pytorch.org/whl/cpu\ntorch==2.13.0"
-_APP = "from bandstand.ui import launch\n\nlaunch()\n"
+_APP = """import os
+
+from bandstand.ui import launch
+
+os.environ.setdefault("BANDSTAND_MAX_CELLS", "3000")  # visitors wait their turn, so no job may be long
+launch()
+"""
 _SPACE_CARD = """---
 title: Bandstand
 emoji: 🎷

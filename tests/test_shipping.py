@@ -1,6 +1,7 @@
 """The wheel, the Hub and the Space, each used from outside the checkout."""
 
 import os
+import re
 import shutil
 import site
 import socket
@@ -112,7 +113,10 @@ def test_the_published_space_runs_from_its_own_files(hub, tmp_path):
         (tmp_path / path).write_bytes(data)
     card = SpaceCard(files["README.md"].decode()).data
     assert (card.sdk, card.python_version, card.app_file) == ("gradio", "3.11", "app.py")
-    assert b"libfluidsynth" in files["packages.txt"] and b"miditok" in files["requirements.txt"]
+    needed, listed = (
+        re.findall(rb"(?m)^\w+", text) for text in ((ROOT / "requirements.txt").read_bytes(), files["requirements.txt"])
+    )
+    assert b"libfluidsynth" in files["packages.txt"] and set(needed) == set(listed)
     python, environment = isolated(tmp_path)
     with serving([*python, "app.py"], environment, tmp_path) as client:
         midi = client.predict(structure="verse 2", api_name="/compose")[0]
