@@ -109,6 +109,10 @@ def test_titles_and_credits_in_markers_are_no_sections():
     assert sections(song) == sections(band())
 
 
+def test_an_artist_and_a_title_on_bar_lines_are_no_sections():
+    assert sections(band(markers=((0, "the band"), (8 * BAR, "our song")))) == sections(band())
+
+
 def test_a_lone_marker_names_one_section_and_leaves_the_rest_to_be_found():
     assert column(marked((36, "Solo")), "bars") == LENGTHS
     assert column(marked((36, "Solo")), "label")[4:] == ["chorus", "inst", "chorus"]

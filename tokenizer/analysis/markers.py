@@ -48,7 +48,9 @@ def section_marks(song: Song) -> list[Mark]:
     short = [mark for mark in found if mark.label or len(mark.name) <= _LONGEST_NAME]
     named = [mark for mark in found if mark.label]
     on_bar_lines = len(short) == len(found) == len(song.markers) > 1 and not (_positions(song) % 1).any()
-    if on_bar_lines and np.median([len(mark.bars) for mark in found]) >= 4:
+    lengths = [len(mark.bars) for mark in found]
+    # An artist and a title stand on bar lines too, but leave the rest of the song unmarked.
+    if on_bar_lines and np.median(lengths) >= 4 and (named or max(lengths) <= LONGEST_SECTION):
         return found
     # Elsewhere, the marker at the very start is the song's title.
     return [mark for mark in short if mark.label or (mark.bars.start > 0 and 2 * len(named) > len(found))]
