@@ -199,4 +199,9 @@ def _analyze(arguments: Namespace) -> None:
 def _serve(arguments: Namespace) -> None:
     from bandstand.ui import launch
 
-    launch(server_port=arguments.port)
+    try:
+        launch(server_port=arguments.port)
+    except OSError as error:
+        raise BandstandError(
+            f"The studio could not start; try another --port. {str(error).partition('. ')[0]}."
+        ) from error

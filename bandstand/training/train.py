@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import json
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -137,6 +138,8 @@ class Run:
         if log.losses[-1][0] != log.tokens:
             log.losses.append((log.tokens, loss_per_note(self.average, self.validation)))
         output.mkdir(parents=True, exist_ok=True)
+        for abandoned in output.glob(".saving-*"):  # by a run that was killed while it saved
+            shutil.rmtree(abandoned)
         is_best = log.losses[-1][1] <= min(loss for _, loss in log.losses)
         with TemporaryDirectory(dir=output, prefix=".saving-") as folder:
             state = {
