@@ -9,7 +9,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-import symusic
 from miditok import MusicTokenizer, TokenizerConfig, TokSequence
 from symusic.core import ScoreTick
 from tokenizers import Tokenizer, models
@@ -80,7 +79,7 @@ class CellTokenizer(MusicTokenizer):
 
     def decode(self, tokens: Any, *args: Any, **kwargs: Any) -> ScoreTick:
         """A symusic Score, as miditok's tokenizers give; `decode_song` keeps the plan as well."""
-        return symusic.Score.from_midi(write_midi(self.decode_song(tokens, *args, **kwargs)))
+        return ScoreTick.from_midi(write_midi(self.decode_song(tokens, *args, **kwargs)))
 
     @abstractmethod
     def decode_song(self, tokens: Any, *args: Any, **kwargs: Any) -> Song: ...
