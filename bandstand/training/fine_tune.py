@@ -8,7 +8,7 @@ from bandstand.training.options import TrainingOptions
 from bandstand.training.prepare import Report, prepare
 from bandstand.training.train import Log, refuse_to_overwrite, train
 
-_GENTLER = 0.25
+_GENTLER = 0.1  # of the usual learning rates: more only unsettles weights that have been decayed
 
 
 def fine_tune(options: TrainingOptions) -> tuple[Report, Log]:
