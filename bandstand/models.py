@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from modeling.engines import Engine
 
 _NAMES = {"sympac": "SymPAC", "bandcondinet": "BandCondiNet"}
+KINDS = tuple(_NAMES)
 _LOADING = Lock()
 
 

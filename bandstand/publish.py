@@ -11,10 +11,9 @@ from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperation
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalTokenNotFoundError
 from huggingface_hub.utils import validate_repo_id
 
-from bandstand.models import bundled, load_model
+from bandstand.models import KINDS, bundled, load_model
 from tokenizer.errors import BandstandError
 
-KINDS = ("sympac", "bandcondinet")
 _ROOT = Path(__file__).parents[1]
 _PACKAGES = ("bandstand", "modeling", "tokenizer")
 _SOURCE_SUFFIXES = (".py", ".npz", ".json", ".js", ".css", ".html", ".mid")

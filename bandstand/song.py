@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import fields, replace
 from numbers import Integral
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from tokenizer import song as base
-from tokenizer.chart import format_chart
+from tokenizer.chart import format_chart, main_key
 from tokenizer.errors import BandstandError
 from tokenizer.files import write_whole
 from tokenizer.instruments import KITS
@@ -39,7 +38,7 @@ class Song(base.Song):
     @property
     def key(self) -> Key:
         """The key of most bars."""
-        return Counter(bar.key for bar in self.bars).most_common(1)[0][0]
+        return main_key(self.bars)
 
     @property
     def bpm(self) -> float:

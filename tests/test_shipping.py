@@ -19,8 +19,8 @@ from stand_in_hub import USER, stand_in_hub
 
 import bandstand
 from bandstand.cli import main
-from bandstand.models import bundled
-from bandstand.publish import KINDS, repositories
+from bandstand.models import KINDS, bundled
+from bandstand.publish import repositories
 
 ROOT = Path(__file__).parents[1]
 CLEAN = ROOT / "tests/fixtures/midi-cases/clean.mid"

@@ -51,6 +51,9 @@ class Frame:
         bars = tuple(PlanBar(settings, place, row) for (settings, row), place in zip(rows, places, strict=True))
         return cls(bars, np.array([*ticks, song.bar_ticks[-1]]), np.array(song_bars), np.array(shifts), ticks_per_step)
 
+    def ends_song_bar(self, bar: int) -> bool:
+        return bar + 1 == len(self.bars) or self.song_bars[bar + 1] != self.song_bars[bar]
+
     def within(self, song_bars: tuple[int, ...] | range) -> list[int]:
         """The grid bars that lie in some of the song's."""
         return np.flatnonzero(np.isin(self.song_bars, song_bars)).tolist()

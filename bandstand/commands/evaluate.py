@@ -67,7 +67,7 @@ def _evaluate(arguments: Namespace) -> None:
 def _check(arguments: Namespace, names: list[str]) -> None:
     """Refuse now what would otherwise fail after many minutes."""
     from bandstand.evaluation.real import is_corpus
-    from bandstand.models import engine_for
+    from bandstand.models import KINDS, engine_for
 
     if arguments.samples is not None and arguments.samples < 0:
         raise BandstandError("The number of samples cannot be negative.", "samples")
@@ -75,7 +75,7 @@ def _check(arguments: Namespace, names: list[str]) -> None:
         raise BandstandError("For recital, give --prepared the folder that `bandstand prepare` wrote.", "prepared")
     if "analysis" in names and not is_corpus(arguments.data):
         raise BandstandError(f"The analysis is measured against labels, and {arguments.data} has no lakh.csv.", "data")
-    for kind in ("sympac", "bandcondinet"):
+    for kind in KINDS:
         if model := getattr(arguments, kind):
             engine_for(kind, model)
 

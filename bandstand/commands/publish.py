@@ -19,7 +19,8 @@ def add_commands(commands: Any) -> None:
 
 
 def _publish(arguments: Namespace) -> None:
-    from bandstand.publish import KINDS, publish, repositories, signed_in_user
+    from bandstand.models import KINDS
+    from bandstand.publish import publish, repositories, signed_in_user
 
     owner = arguments.owner or ("YOUR-NAME" if arguments.dry_run else signed_in_user())
     for repository in repositories(owner, arguments.name, {kind: getattr(arguments, kind) for kind in KINDS}):

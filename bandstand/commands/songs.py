@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
@@ -149,16 +150,9 @@ def _outputs(arguments: Namespace, inputs: list[Path]) -> list[list[Path]]:
             raise BandstandError(f"There is no folder {path.parent} to save {path.name} in.")
     takes = [[path.with_stem(f"{path.stem}-{n}") if len(numbers) > 1 else path for path in paths] for n in numbers]
     for path in (path for take in takes for path in take if path.exists()):
-        if any(_is_file(source) and path.samefile(source) for source in inputs):
+        if any(os.path.isfile(source) and path.samefile(source) for source in inputs):
             raise BandstandError(f"{path} is the input, and would be overwritten: choose another name for the output.")
     return takes
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except (OSError, ValueError):  # a typed chart is no file name
-        return False
 
 
 def _with_chart(source: Path, chart: str) -> bandstand.Song:

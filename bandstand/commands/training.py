@@ -9,7 +9,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from bandstand.training.options import MODELS, PRESETS, TrainingOptions
+from bandstand.models import KINDS
+from bandstand.training.options import PRESETS, TrainingOptions
 from tokenizer.errors import BandstandError
 
 
@@ -22,7 +23,7 @@ def add_commands(commands: Any) -> None:
     prepare.set_defaults(run=_prepare)
 
     train = commands.add_parser("train", help="train a model; run it again to resume")
-    train.add_argument("model", choices=MODELS, nargs="?", help="needed unless --from says which")
+    train.add_argument("model", choices=KINDS, nargs="?", help="needed unless --from says which")
     train.add_argument("--data", type=Path, required=True, help="your MIDI files, or what `bandstand prepare` made")
     train.add_argument("-o", "--output", type=Path, required=True)
     train.add_argument("--from", dest="start_from", help="a folder or Hub id; sympac or bandcondinet for ours")

@@ -71,15 +71,25 @@ def compose(
     `options` are those of `bandstand.Options`.
     """
     chosen = Options(**options)
-    settings = {"job": "compose", "structure": structure, "chords": chords, "genre": genre, "bpm": bpm, "key": key}
     request = parse_request(structure, chords, genre, bpm, key, meter, feel, tracks, instruments, repeats)
     bars = sum(form.bars or _USUAL_SECTION_BARS for form in request.forms) or max(
         _USUAL_SONG_BARS, 5 * len(request.loop)
     )
     chosen.check_work(bars * len(request.roles))
-    settings |= {"meter": meter, "feel": feel, "repeats": request.repeats, "bpm": request.bpm}
-    listed = {"tracks": None if tracks is None else list(request.roles), "instruments": dict(request.programs) or None}
-    return run("sympac", partial(_compose, request), settings | listed, chosen)
+    settings = {
+        "job": "compose",
+        "structure": structure,
+        "chords": chords,
+        "genre": genre,
+        "bpm": request.bpm,
+        "key": key,
+        "meter": meter,
+        "feel": feel,
+        "repeats": request.repeats,
+        "tracks": None if tracks is None else list(request.roles),
+        "instruments": dict(request.programs) or None,
+    }
+    return run("sympac", partial(_compose, request), settings, chosen)
 
 
 def parse_request(

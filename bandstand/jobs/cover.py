@@ -160,7 +160,7 @@ def _cell(order: Order, track: int, bar: int, opening: int, amounts: Amounts, se
 def _cover(order: Order, coverer: Coverer) -> Iterator[Step]:
     sheet, song_bars = cover_sheet(order, coverer.seed), order.parts.frame.song_bars.tolist()
     for bar in coverer.write(sheet):
-        if bar + 1 == len(song_bars) or song_bars[bar + 1] != song_bars[bar]:
+        if order.parts.frame.ends_song_bar(bar):
             yield Step(song_bars[bar] + 1, song_bars[-1] + 1, partial(_result, order, sheet, bar))
 
 

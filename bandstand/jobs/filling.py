@@ -84,8 +84,7 @@ def fill(filling: Filling, composer: Composer) -> Iterator[Step]:
             for slot, track in seats.items():
                 if bar in opened[track] and not isinstance(cell := sheet.cells[slot][bar], OpenCell):
                     written[track][bar] = cell
-            ends_song_bar = bar + 1 == len(song_bars) or song_bars[bar + 1] != song_bars[bar]
-            if seats is rounds[-1] and ends_song_bar:
+            if seats is rounds[-1] and parts.frame.ends_song_bar(bar):
                 done, total = (song_bars[bar] + 1, len(song.bars)) if filling.grows else (count, len(chosen_bars))
                 yield Step(done, total, partial(result, song, bar))
 
@@ -96,6 +95,8 @@ def _open_cells(
     part = parts.grid.parts[track]
     cells = {}
     for bar, densities in bars.items():
+        if (track, bar) in leaders:
+            continue
         # Sections often share one progression here, as they seldom do in the corpus: a new one must not copy the last.
         place = parts.grid.bars[bar].place
         rule = replace(parts.rule(track, bar), unlike=part.cells[bar], repeats_within=place.into)
@@ -103,8 +104,7 @@ def _open_cells(
             rule = replace(rule, varies_within=place.into)
         elif part.role == g.DRUMS and place.into == place.length - 1:  # where the fill goes
             rule = replace(rule, repeats_within=0)
-        if (track, bar) not in leaders:
-            cells[bar] = OpenCell(densities or (g.density(part.cells[bar], part.role),), rule)
+        cells[bar] = OpenCell(densities or (g.density(part.cells[bar], part.role),), rule)
     return cells
 
 

@@ -37,7 +37,7 @@ def pitch_range(program: int) -> tuple[int, int]:
 
 
 def octave_into_range(program: int, middle: float) -> int:
-    """The octaves, in semitones, that best fit a line around `middle` to an instrument. None, if it already fits."""
+    """The octaves, in semitones, that best fit a line around `middle` to an instrument. 0 if it already fits."""
     lowest, highest = pitch_range(program)
 
     def misfit(move: int) -> float:

@@ -77,7 +77,7 @@ def _bars(song: Song, bars: str | int | Iterable[int] | None) -> Sequence[int]:
 
 
 def restyled(cell: CellBrief, full: ExpertFeatures, amounts: Amounts) -> CellBrief:
-    """The cell with its features moved, and without the codes and the source that would hold it back."""
+    """The cell with its features moved, and without the codes that would hold it back."""
     if not any(amounts) or not cell.density:
         return cell
     busier, higher, longer, louder = amounts

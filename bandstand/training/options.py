@@ -9,7 +9,6 @@ from typing import Any
 
 from tokenizer.errors import BandstandError
 
-MODELS = ("sympac", "bandcondinet")
 # Config values that differ from the shipped size. "large" is about the most that the 60 MB of weights allow.
 PRESETS: dict[str, dict[str, dict[str, int]]] = {
     "sympac": {
@@ -46,7 +45,7 @@ class TrainingOptions:
     start_from: str | None = None  # a checkpoint to go on from
     preset: str = "small"
     config: Mapping[str, Any] = field(default_factory=dict)  # such as use_sea=False
-    learning_rate: float = 1.0  # a multiple of the tuned rates
+    learning_rate: float = 1.0  # a multiple of the usual rates
     decay: float = 0.25  # the last share of the budget, in which the learning rate falls to nothing
     batch_tokens: int | None = None  # by default, to suit the device
     song_share: float = 1.0

@@ -13,10 +13,10 @@ from tqdm import trange
 from transformers import PreTrainedConfig
 from transformers.utils.hub import cached_file
 
-from bandstand.models import bundled, hub_address, load_model
+from bandstand.models import KINDS, bundled, hub_address, load_model
 from bandstand.training.bandcondinet_samples import BandCondiNetSamples
 from bandstand.training.drawing import Samples, SongDrawer
-from bandstand.training.options import MODELS, PRESETS, TrainingOptions
+from bandstand.training.options import PRESETS, TrainingOptions
 from bandstand.training.packed import PackedSongs
 from bandstand.training.sympac_samples import SymPACSamples
 from modeling import BandCondiNet, SymPAC
@@ -84,13 +84,13 @@ def train_vqvae(model: BandCondiNet, samples: BandCondiNetSamples, options: Trai
 
 def starting_point(source: str) -> tuple[str, str]:
     """The kind of model that `source` holds, and where it is. A model's own name stands for the bundled weights."""
-    if source in MODELS and not Path(source).exists():
+    if source in KINDS and not Path(source).exists():
         return source, str(bundled(source))
     name, hub_options = hub_address(source)
     try:
         kind = PreTrainedConfig.get_config_dict(name, **hub_options)[0].get("model_type")
     except (OSError, ValueError):
         kind = None
-    if kind not in MODELS:
+    if kind not in KINDS:
         raise BandstandError(f"{source} holds no Bandstand model to start from.", "model")
     return kind, source

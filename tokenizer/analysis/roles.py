@@ -22,7 +22,6 @@ from tokenizer.song import Song, Track
 _BASSES = range(32, 40)
 _PIANOS = {*range(22), 23, 46, 108, 112, 114}
 _GUITARS = {*range(24, 40), *range(104, 108)}
-_UNPITCHED = {47, 113, *range(115, 128)}  # timpani, other percussion and sound effects
 
 _NO_MELODY = -4.0  # log odds; missing a melody costs a cover more than keeping a line that is none
 _TAKES_A_TURN = 1.0  # log odds
@@ -89,7 +88,7 @@ def _backing_roles(song: Song, tracks: Sequence[Track], plays: np.ndarray) -> li
         track = tracks[index]
         if track.program in _BASSES and register[index] < 60:
             is_bass = True
-        elif register[index] >= (48 if len(tracks) == 1 else 53) or track.program in _UNPITCHED:
+        elif register[index] >= (48 if len(tracks) == 1 else 53) or track.is_effect:
             is_bass = False
         else:
             is_needed = register[index] < 40 or covered[plays[index]].mean() < 0.5
@@ -132,7 +131,7 @@ def _turns(
         alone = plays[index] & ~sung
         if alone.sum() < max(3, 0.65 * plays[index].sum()) or roles[index] == "bass":
             continue
-        if tracks[index].program in _UNPITCHED or (hints[index] <= 0 and _voices(tracks[index]) >= _ONE_LINE):
+        if tracks[index].is_effect or (hints[index] <= 0 and _voices(tracks[index]) >= _ONE_LINE):
             continue
         cut = excerpt(song, tracks, alone)
         local = dict(zip(cut, heard_scores(song, list(cut.values())) + hints[list(cut)], strict=True))
