@@ -257,3 +257,10 @@ def test_a_tambourine_track_stays_a_tambourine(bandcondinet):
 def test_open_chords_do_not_stay_on_one_root(sympac):
     song = bandstand.compose("[Verse] C C ? C C ? C C ? C C ?", tracks="bass", genre="pop", seed=0, model=sympac)
     assert all(chord.root != 0 for bar in song.bars[2::3] for chord in bar.chords)
+
+
+@pytest.mark.parametrize("keep, is_told", [(("melody",), True), (["melody"], True), ("vocal", True), ([], False)])
+def test_a_cover_says_when_there_was_nothing_to_keep(bandcondinet, keep, is_told):
+    song = bandstand.analyze(CLEAN)
+    cover = bandstand.cover(replace(song, tracks=song.tracks[2:3]), keep=keep, seed=0, model=bandcondinet)
+    assert any("to keep" in notice for notice in cover.notices) == is_told

@@ -86,7 +86,7 @@ def cover(
         "restyle": [{name: str(value) for name, value in asdict(each).items() if value} for each in restyles] or None,
     }
     order = Order(
-        Parts.of(_with_notices(_in_range(song, original, rewritten), rewritten, keep == ("melody",) and not kept)),
+        Parts.of(_with_notices(_in_range(song, original, rewritten), rewritten, bool(keep) and not kept)),
         tuple(track for track in rewritten if not song.tracks[track].is_effect),
         dropped,
         float(closeness),
@@ -98,12 +98,12 @@ def cover(
     return run("bandcondinet", partial(_cover, order), settings, chosen)
 
 
-def _with_notices(song: Song, rewritten: list[int], lacks_melody: bool) -> Song:
+def _with_notices(song: Song, rewritten: list[int], lacks_kept: bool) -> Song:
     effects = [quoted(song.tracks[track].name) for track in rewritten if song.tracks[track].is_effect]
     notices = [f"Sound effects and tuned drums are kept as they are: {', '.join(effects)}."] * bool(effects)
     if any(is_rare_drum(song.tracks[track]).any() for track in rewritten):
         notices.append("Drum sounds outside the General MIDI kit are kept as they are.")
-    notices += ["No melody was found to keep, so every track is rewritten."] * lacks_melody
+    notices += ["No track was found to keep, so every track is rewritten."] * lacks_kept
     return replace(song, notices=(*song.notices, *notices))
 
 
