@@ -249,6 +249,7 @@ def test_an_upload_is_corrected_covered_and_compared_at_the_same_place(page, tun
     expect(page.locator("#roll .strip")).to_have_count(3)
     assert bar_under_playhead(page) == 8
     button(form, "Use chart in Compose").click()
+    expect(page.locator("#compose").get_by_label("Section name")).to_have_count(1)
     expect(page.locator("#compose").get_by_label("Section name")).to_have_value("Hook")
 
 
