@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tokenizer.errors import BandstandError
 from tokenizer.limits import MAX_BARS, MAX_EVENTS, MAX_FILE_BYTES, MAX_NOTES, MAX_TRACKS
-from tokenizer.midi import read_midi
+from tokenizer.midi import read_midi, write_midi
 from tokenizer.theory import Meter
 
 CASES = Path(__file__).parent / "fixtures" / "midi-cases"
@@ -234,3 +234,8 @@ def test_a_damaged_file_is_refused_or_gives_bars_that_hold_its_notes(damage):
         return
     assert all(track.notes["tick"].max() < song.bar_ticks[-1] for track in song.tracks)
     assert all(track.notes["ticks"].min() > 0 and track.notes["pitch"].max() < 128 for track in song.tracks)
+
+
+def test_lyrics_in_another_encoding_are_saved_byte_for_byte():
+    saved = write_midi(read_midi(midi("00 ff0504 636166e9" + NOTE)))
+    assert b"\xff\x05\x04caf\xe9" in saved

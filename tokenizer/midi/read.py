@@ -55,9 +55,9 @@ def _losses(events: Events, song: Song) -> list[str]:
     }
     lost = [name for name, is_present in present.items() if is_present]
     notices = [f"What you save will not have the file's {' or '.join(lost)}."] if lost else []
-    words = [text for track in song.tracks for _, text in ((0, track.name), *track.lyrics)]
+    words = [track.name for track in song.tracks]
     if any("\ufffd" in text for text in (*words, *(name for _, name in song.markers))):
-        notices.append("Some letters in the file's names or lyrics are not UTF-8, and show as \ufffd.")
+        notices.append("Some letters in the file's names or markers are not UTF-8, and show as \ufffd.")
     return notices
 
 

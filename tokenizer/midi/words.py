@@ -53,7 +53,8 @@ def with_lyrics(tracks: Sequence[Track], chunks: Sequence[int], sung: list[Meta]
         ticks = np.unique([meta.tick for meta in metas])
         singers = [index for index, own in enumerate(chunks) if chunk in (own, -1)]
         singer = max(singers, key=lambda index: _follows(tracks[index], ticks, resolution // 6))
-        lyrics[singer] += [(meta.tick, meta.text) for meta in metas]
+        # Lyrics are never shown, so bytes that are not UTF-8 can be carried through to the saved file.
+        lyrics[singer] += [(meta.tick, meta.data.decode(errors="surrogateescape")) for meta in metas]
     return [
         replace(track, lyrics=tuple(sorted(lyrics[index], key=lambda lyric: lyric[0]))) if index in lyrics else track
         for index, track in enumerate(tracks)

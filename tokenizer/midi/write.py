@@ -87,7 +87,7 @@ def _performance(track: Track, socket: Socket) -> Iterator[Timed]:
     yield _meta(0, events.TRACK_NAME, track.name)
     yield _meta(0, events.PORT, bytes((socket.port,)))
     for tick, text in track.lyrics:
-        yield _meta(tick, events.LYRIC, text)
+        yield _meta(tick, events.LYRIC, text.encode(errors="surrogateescape"))
     if track.is_drum and not len(track.notes):
         return  # its settings would reach the other kits on its channel
 
