@@ -12,13 +12,13 @@ from tokenizer import song as base
 from tokenizer.chart import fit_beats, main_meter, parse_chart
 from tokenizer.errors import BandstandError
 from tokenizer.form import SectionForm
-from tokenizer.midi import read_midi
+from tokenizer.midi import Score, read_midi
 from tokenizer.names import parse_role
 from tokenizer.typed import quoted
 
 __all__ = ["Source", "analyze", "select_tracks"]
 
-Source = str | Path | bytes | base.Song
+Source = str | Path | bytes | Score | base.Song
 
 
 def analyze(source: Source, *, roles: Mapping[str | int, str] | None = None, chart: str | None = None) -> Song:
@@ -57,12 +57,12 @@ def _with_chart(song: Song, chart: str) -> Song:
     lengths = _lengths(forms, len(song.bars))
     sections = (base.Section(form.name, form.label, form.letter, n) for form, n in zip(forms, lengths, strict=True))
     song = replace(song, sections=tuple(sections))
-    bars = []
-    for form, (_, span) in zip(forms, song.section_spans(), strict=True):
-        for bar, typed in zip(song.bars[span.start : span.stop], cycle(form.chords or [(None,)])):
-            beats = zip(fit_beats(typed, len(bar.chords)), bar.chords, strict=True)
-            bars.append(replace(bar, chords=tuple(new or old for new, old in beats)))
-    return replace(song, bars=tuple(bars), settings={**song.settings, "chart": "corrected"})
+    typed = {
+        bar: fit_beats(beats, len(song.bars[bar].chords))
+        for form, (_, span) in zip(forms, song.section_spans(), strict=True)
+        for bar, beats in zip(span, cycle(form.chords or ()))
+    }
+    return replace(song.with_chords(typed), settings={**song.settings, "chart": "corrected"})
 
 
 def _lengths(forms: tuple[SectionForm, ...], bars: int) -> list[int]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from bandstand.jobs.compose import form_brief, parse_request, with_length
 from bandstand.jobs.cover import Order, cover_sheet
-from bandstand.jobs.harmony import open_chords, with_chords
+from bandstand.jobs.harmony import open_chords
 from bandstand.jobs.parts import Parts
 from bandstand.jobs.players import slots_of
 from bandstand.jobs.running import check_range
@@ -44,7 +44,7 @@ def compose_prompt(
     if not 0 < sum(section.bars or 0 for section in forms) <= MAX_WINDOW_BARS:
         raise BandstandError(f"One window holds 1 to {MAX_WINDOW_BARS} bars; compose() writes any length.", "structure")
     filling = appended(empty, forms, like, range(len(tracks)), "free")
-    parts = Parts.of(with_chords(filling.song, filling.chords))
+    parts = Parts.of(filling.song.with_chords(filling.chords))
     opened = open_chords(parts.song, parts.frame, filling.chords, filling.tonic_bars)
     bars = tuple(
         BarBrief(

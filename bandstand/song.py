@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import fields, replace
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,11 +16,14 @@ from tokenizer.chart import format_chart, main_key
 from tokenizer.errors import BandstandError
 from tokenizer.files import write_whole
 from tokenizer.instruments import KITS
-from tokenizer.midi import write_midi
+from tokenizer.midi import to_score, write_midi
 from tokenizer.names import ROLE_WORDS, parse_instrument
 from tokenizer.spelling import spell_chord, spell_key, transpose_chord
 from tokenizer.theory import ROLES, Key
 from tokenizer.typed import folded, quoted, suggestion
+
+if TYPE_CHECKING:
+    from symusic.core import ScoreTick
 
 AUDIO_KINDS = ("wav", "flac", "ogg", "mp3")
 KINDS = ("mid", "midi", *AUDIO_KINDS, "png")
@@ -63,6 +66,10 @@ class Song(base.Song):
 
             return draw_roll(self)
         return write_midi(self)
+
+    def to_score(self) -> ScoreTick:
+        """A symusic Score, which every job also takes."""
+        return to_score(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The key, the tracks and every bar's plan, as JSON values."""

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tokenizer.errors import BandstandError
 from tokenizer.limits import MAX_BARS, MAX_EVENTS, MAX_FILE_BYTES, MAX_NOTES, MAX_TRACKS
-from tokenizer.midi import read_midi, write_midi
+from tokenizer.midi import read_midi, to_score, write_midi
 from tokenizer.theory import Meter
 
 CASES = Path(__file__).parent / "fixtures" / "midi-cases"
@@ -219,8 +219,33 @@ def test_a_comment_is_not_a_lyric_and_a_name_stays_text():
     assert (track.name, track.lyrics) == ("<b>Keys</b>", ())
 
 
-def test_what_a_song_cannot_hold_is_mentioned():
-    assert "aftertouch" in read_midi(midi("00 d040" + NOTE)).notices[0]
+@pytest.mark.parametrize(
+    ("events", "lost"),
+    [
+        ("00 d040", "aftertouch"),
+        ("00 904040 10 804020 00 904140 10 804150", "release velocities"),
+        (text(1, "Sequenced in 1996"), "comments"),
+        (text(1, "@KMIDI KARAOKE FILE") + text(1, "la"), "comments"),
+        (text(1, "%Am7"), "comments"),
+        (text(2, "(c) 1996"), "copyright line"),
+        (text(3, "Keys") + text(4, "DX7"), "title and unused names"),
+        ("00 ff59020300", "own key signatures (the key is found from the notes)"),
+        ("00 ff7f03000041", "sequencer data"),
+        ("00 d040" + text(1, "Hello") + XG_RESET, "aftertouch, comments or synthesizer settings (SysEx)"),
+    ],
+)
+def test_what_a_song_cannot_hold_is_mentioned(events, lost):
+    assert read_midi(midi(events + NOTE)).notices == (f"What you save will not have the file's {lost}.",)
+
+
+def test_what_is_kept_is_not_said_to_be_lost():
+    assert not read_midi(midi(text(3, "Keys") + text(5, "la") + text(6, "Verse") + text(1, " ") + NOTE)).notices
+
+
+@pytest.mark.parametrize("unit", ["tick", "quarter", "second"])
+def test_a_symusic_score_goes_in_and_comes_out(unit):
+    song = read_midi(symusic.Score.from_midi(CLEAN, unit))
+    assert music(song) == music(read_midi(CLEAN)) == music(read_midi(to_score(song)))
 
 
 @given(st.lists(st.tuples(st.integers(0, len(CLEAN) - 1), st.integers(0, 255)), min_size=1, max_size=8))

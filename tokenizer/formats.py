@@ -18,7 +18,7 @@ from tokenizer.analysis import analyze
 from tokenizer.bandcondinet import whole as bandcondinet
 from tokenizer.frame import Frame
 from tokenizer.grid import Grid
-from tokenizer.midi import read_midi, write_midi
+from tokenizer.midi import read_midi, to_score
 from tokenizer.placing import song_of
 from tokenizer.quantise import quantise
 from tokenizer.song import Song
@@ -68,18 +68,14 @@ class CellTokenizer(MusicTokenizer):
 
     def encode(self, score: Song | ScoreTick | Path | str, encode_ids: bool = True, **_: Any) -> Any:
         """Tokenize a song, analysing it first if it has no plan."""
-        song = (
-            score
-            if isinstance(score, Song)
-            else read_midi(score if isinstance(score, Path | str) else score.dumps_midi())
-        )
+        song = score if isinstance(score, Song) else read_midi(score)
         song = song if song.has_plan else analyze(song)
         vocabulary = self.vocabulary if encode_ids else Vocabulary(self.kinds)
         return self._encode_grid(quantise(song, Frame.of(song))[0], vocabulary)
 
     def decode(self, tokens: Any, *args: Any, **kwargs: Any) -> ScoreTick:
         """A symusic Score, as miditok's tokenizers give; `decode_song` keeps the plan as well."""
-        return ScoreTick.from_midi(write_midi(self.decode_song(tokens, *args, **kwargs)))
+        return to_score(self.decode_song(tokens, *args, **kwargs))
 
     @abstractmethod
     def decode_song(self, tokens: Any, *args: Any, **kwargs: Any) -> Song: ...

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -86,6 +86,14 @@ class Song:
         for section in self.sections:
             yield section, range(start, start + section.bars)
             start += section.bars
+
+    def with_chords(self, asked: Mapping[int, Sequence[Chord | None]]) -> Self:
+        """`asked` has a chord for each beat of some bars. Beats left open keep the chords that they have."""
+        bars = list(self.bars)
+        for bar, beats in asked.items():
+            chords = tuple(new or old for new, old in zip(beats, bars[bar].chords, strict=True))
+            bars[bar] = replace(bars[bar], chords=chords)
+        return replace(self, bars=tuple(bars))
 
     def seconds(self, ticks: np.ndarray) -> np.ndarray:
         """The clock time of `ticks` under the tempo map."""

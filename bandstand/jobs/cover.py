@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bandstand.jobs.harmony import typed_chords, with_chords
+from bandstand.jobs.harmony import typed_chords
 from bandstand.jobs.parts import Parts, first_bars, louder
 from bandstand.jobs.players import octave_into_range
 from bandstand.jobs.restyle import SEMITONES_HIGHER, Amounts, Restyle, amounts_by_cell, restyled
@@ -67,7 +67,7 @@ def cover(
     if chords and "[" in chords:
         song = analyze(original, chart=chords)
     else:
-        song = Song.of(with_chords(original, typed_chords(original, chords, range(len(original.bars)))))
+        song = original.with_chords(typed_chords(original, chords, range(len(original.bars))))
     dropped = select_tracks(song, drop, "drop")
     kept = select_tracks(song, keep, "keep", allow_absent_roles=True)
     rewritten = [track for track in range(len(song.tracks)) if track not in (*kept, *dropped)]

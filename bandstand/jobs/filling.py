@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bandstand.jobs.harmony import chosen_chords, open_chords, with_chords
+from bandstand.jobs.harmony import chosen_chords, open_chords
 from bandstand.jobs.parts import Parts, Written, first_bars, louder
 from bandstand.jobs.running import Step
 from tokenizer import grid as g
@@ -44,7 +44,7 @@ class Filling:
 
 def fill(filling: Filling, composer: Composer) -> Iterator[Step]:
     """SymPAC seats two tracks for each role, so a larger band is written in rounds, each hearing the earlier ones."""
-    parts = Parts.of(with_chords(filling.song, filling.chords))
+    parts = Parts.of(filling.song.with_chords(filling.chords))
     if not filling.grows:
         composer = replace(composer, sampling=composer.sampling.around_given_notes())
     song, plan = parts.song, list(parts.grid.bars)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import cycle
 
 from tokenizer import grid
@@ -39,16 +38,6 @@ def typed_chords(song: Song, text: str | None, bars: Sequence[int]) -> dict[int,
     return {bar: fit_beats(beats, song.bars[bar].meter.beats) for bar, beats in zip(bars, cycle(loop))}
 
 
-def with_chords(song: Song, asked: Mapping[int, Beats]) -> Song:
-    """Beats left open keep the chords that they have."""
-    bars = list(song.bars)
-    for bar, beats in asked.items():
-        bars[bar] = replace(
-            bars[bar], chords=tuple(new or old for new, old in zip(beats, bars[bar].chords, strict=True))
-        )
-    return replace(song, bars=tuple(bars))
-
-
 def open_chords(
     song: Song, frame: Frame, asked: Mapping[int, Beats], tonic_bars: Iterable[int]
 ) -> dict[int, OpenChords]:
@@ -80,4 +69,4 @@ def chosen_chords(song: Song, frame: Frame, plan: Sequence[PlanBar], asked: Mapp
             pieces = frame.within((number,))
             model = beat_chords(song.bars[number], [plan[piece] for piece in pieces], int(frame.shifts[pieces[0]]))
             chosen[number] = tuple(typed or own for typed, own in zip(beats, model, strict=True))
-    return with_chords(song, chosen)
+    return song.with_chords(chosen)

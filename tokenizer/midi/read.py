@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
+from typing import Protocol, runtime_checkable
 
 from tokenizer.errors import BandstandError
 from tokenizer.files import read_at_most
 from tokenizer.limits import MAX_FILE_BYTES
-from tokenizer.midi.events import COPYRIGHT, KEY_PRESSURE, PRESSURE, SYSEX, TEXT, Events, read_events
+from tokenizer.midi.events import TEXT, read_events
+from tokenizer.midi.losses import losses
 from tokenizer.midi.reopen import reopen
 from tokenizer.midi.timeline import in_musical_time, lay_bars, read_meters, read_tempos
 from tokenizer.midi.tracks import read_tracks
@@ -18,8 +18,16 @@ from tokenizer.song import Section, Song, Track
 _TAIL_QUARTERS = 64  # how long after the last bar a fade or a tempo change is still part of the song
 
 
-def read_midi(source: str | Path | bytes) -> Song:
-    """Read a file, or its bytes. `Song.notices` says what was repaired or left out."""
+@runtime_checkable
+class Score(Protocol):
+    """A symusic Score in any time unit. Training runs where symusic is not installed, so it is not imported."""
+
+    def dumps_midi(self) -> bytes: ...
+
+
+def read_midi(source: str | Path | bytes | Score) -> Song:
+    """Read a file, its bytes or a symusic Score. `Song.notices` says what was repaired or left out."""
+    source = source.dumps_midi() if isinstance(source, Score) else source
     data = source if isinstance(source, bytes) else read_at_most(source, MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise BandstandError(f"This file is larger than {MAX_FILE_BYTES >> 20} MB, the most that Bandstand takes.")
@@ -29,12 +37,13 @@ def read_midi(source: str | Path | bytes) -> Song:
     tracks, chunks = read_tracks(events, notices)
     tempos, meters = read_tempos(events, notices), read_meters(events, notices)
     bars = lay_bars(meters, tempos, resolution, max(_last_tick(track, resolution) for track in tracks))
-    tracks = with_lyrics(tracks, chunks, sung_events(events), resolution)
+    sung = sung_events(events)
+    tracks = with_lyrics(tracks, chunks, sung, resolution)
     song = Song(
         resolution, tuple(tracks), bars, (Section("Song", "verse", 0, len(bars)),), tempos, read_markers(events)
     )
-    song = replace(song, notices=(*notices, *_losses(events, song)))
-    return _without_stragglers(reopen(song, [meta.data for meta in events.of_kind(TEXT)], meters))
+    song = reopen(song, [meta.data for meta in events.of_kind(TEXT)], meters)
+    return _without_stragglers(replace(song, notices=(*notices, *losses(events, song, sung), *song.notices)))
 
 
 def _last_tick(track: Track, resolution: int) -> int:
@@ -43,22 +52,6 @@ def _last_tick(track: Track, resolution: int) -> int:
     if track.is_drum:
         return int(onsets[-1])
     return int(max(onsets[-1], (onsets + track.notes["ticks"]).max() - resolution // 8 - 1))
-
-
-def _losses(events: Events, song: Song) -> list[str]:
-    """Notices of what a Song has no place for."""
-    kinds = {meta.kind for meta in events.metas}
-    present = {
-        "aftertouch": np.any((events.messages.kind == KEY_PRESSURE) | (events.messages.kind == PRESSURE)),
-        "synthesizer settings (SysEx)": SYSEX in kinds,
-        "copyright line": COPYRIGHT in kinds,
-    }
-    lost = [name for name, is_present in present.items() if is_present]
-    notices = [f"What you save will not have the file's {' or '.join(lost)}."] if lost else []
-    words = [track.name for track in song.tracks]
-    if any("\ufffd" in text for text in (*words, *(name for _, name in song.markers))):
-        notices.append("Some letters in the file's names or markers are not UTF-8, and show as \ufffd.")
-    return notices
 
 
 def _without_stragglers(song: Song) -> Song:

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from tokenizer.midi import events
 from tokenizer.midi.channels import Socket, assign_sockets
@@ -12,6 +13,9 @@ from tokenizer.midi.tracks import BEND_CENTRE
 from tokenizer.midi.words import CHORD_PREFIX
 from tokenizer.song import Song, Track
 from tokenizer.spelling import signature_sharps, spell_chord
+
+if TYPE_CHECKING:
+    from symusic.core import ScoreTick
 
 # The order of the events on one tick. A note ends before its pitch returns, and a bank is chosen before its program.
 _META, _RELEASE, _CONTROL, _PROGRAM, _ONSET = range(5)
@@ -27,6 +31,13 @@ def write_midi(song: Song) -> bytes:
     parts = [_performance(track, socket) for track, socket in zip(song.tracks, assign_sockets(song), strict=True)]
     chunks = [_chunk(timed, end) for timed in (_conductor(song), *parts)]
     return b"MThd" + struct.pack(">IHHH", 6, 1, len(chunks), song.ticks_per_quarter) + b"".join(chunks)
+
+
+def to_score(song: Song) -> "ScoreTick":
+    """As symusic holds it: with the section markers and key signatures, but not the chords or the saved plan."""
+    from symusic.core import ScoreTick
+
+    return ScoreTick.from_midi(write_midi(song))
 
 
 def _number(value: int) -> bytes:
