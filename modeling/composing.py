@@ -12,7 +12,7 @@ from modeling.drafting import draft
 from modeling.engines import Chunk, SymPACEngine
 from modeling.sampling import Sampling
 from tokenizer.cells import cell_tokens
-from tokenizer.grammar import CellRule, Grammar
+from tokenizer.grammar import CellRule
 from tokenizer.grid import DRUMS
 from tokenizer.sympac.form import FormBrief, FormGrammar
 from tokenizer.sympac.grammar import Brief, SymPACGrammar
@@ -21,10 +21,13 @@ from tokenizer.sympac.returns import repeat_cells, repeat_plan, with_lead_in
 from tokenizer.sympac.sheet import OpenCell, Sheet
 from tokenizer.tokens import Vocabulary
 
-_HOP_BARS, _PLAN_HOP_BARS, _HARMONY_HOP_BARS = 4, 16, 8
+_HOP_BARS, _PLAN_HOP_BARS, _HARMONY_HOP_BARS = 8, 16, 8
 _PLAN_BARS_BEFORE, _HARMONY_BARS_BEFORE = 24, 4
-# The bars before a window, and whether it has context cells: the first of these that leaves room to write.
-_LAYOUTS = ((8, True), (6, True), (4, True), (2, True), (4, False), (2, False), (1, False))
+_BARS_OF_LAST_SECTION = 4
+# The most bars to write and to show before them, and whether there are context cells: the first that leaves room.
+_LAYOUTS = ((8, 8, True), (8, 4, True), (4, 2, True), (4, 3, False), (4, 1, False))
+# A section that returns goes by its other statement, which takes as many bars again.
+_RETURNING_LAYOUTS = _LAYOUTS[2:]
 _MOST_CONTEXT_SHARE = 0.68
 
 
@@ -64,54 +67,68 @@ class Composer:
 
     def write(self, sheet: Sheet) -> Iterator[int]:
         """Write every open cell of a planned sheet. Yields each bar as it is finished."""
-        for bars in _hops(sheet, sheet.is_open, _HOP_BARS):
+        for phrase in _hops(sheet, sheet.is_open, _HOP_BARS):
             opened = {
-                bar: [slot for slot, cells in sheet.cells.items() if isinstance(cells[bar], OpenCell)] for bar in bars
+                bar: [slot for slot, cells in sheet.cells.items() if isinstance(cells[bar], OpenCell)] for bar in phrase
             }
-            for bar in bars:
+            for bar in phrase:
                 repeat_cells(sheet, bar)
-            for bar, slots, read in self._write_window(sheet, bars):
-                for slot in opened[bar]:
-                    cell = sheet.cells[slot][bar]
-                    if isinstance(cell, OpenCell):
-                        cell = read.cells[slots.index(slot)].notes if cell.densities[0] else ()
-                    sheet.cells[slot][bar] = with_lead_in(sheet, slot, bar, cell)
-                yield bar
+            start = phrase.start
+            while start < phrase.stop:
+                for bar, slots, read in self._write_window(sheet, range(start, phrase.stop)):
+                    for slot in opened[bar]:
+                        cell = sheet.cells[slot][bar]
+                        if isinstance(cell, OpenCell):
+                            cell = read.cells[slots.index(slot)].notes if cell.densities[0] else ()
+                        sheet.cells[slot][bar] = with_lead_in(sheet, slot, bar, cell)
+                    start = bar + 1
+                    yield bar
 
-    def _write_window(self, sheet: Sheet, bars: range) -> Iterator[tuple[int, list[int], ReadBar]]:
+    def _write_window(self, sheet: Sheet, wanted: range) -> Iterator[tuple[int, list[int], ReadBar]]:
+        """The first of the wanted bars, and as many more as fit the model's context."""
+        shown, bars, grammar, prompt = self._window(sheet, wanted)
+        reader, length = grammar.reader, len(prompt[0])
+        offset = sum(read.context != MAIN for read in reader.bars) - shown
+        steps = self._steps(grammar, prompt, f"song {bars}")
+        for bar in bars:
+            before = length
+            while (reader.song_bar or 0) <= bar + offset and (taken := next(steps, 0)):
+                length += taken
+            yield bar, reader.slots, reader.bars[bar + offset]
+            if length + (length - before) > self.engine.context:
+                return
+
+    def _window(self, sheet: Sheet, wanted: range) -> tuple[int, range, SymPACGrammar, Chunk]:
+        """The first bar shown, the bars to write, their state machine and its prompt."""
         room = _MOST_CONTEXT_SHARE * self.engine.context
-        for before, with_context in _LAYOUTS:
-            first = max(bars.start - before, 0)
-            brief = sheet.song_brief(bars, first, with_context)
-            if (before, with_context) != _LAYOUTS[-1] and _fewest_prompt_tokens(brief, self.engine.vocabulary) > room:
+        reach = min(max(sheet.bars[wanted.start].place.into, _BARS_OF_LAST_SECTION), wanted.start)
+        sizes = _RETURNING_LAYOUTS if sheet.echoes(wanted, wanted) else _LAYOUTS
+        layouts = [(wanted[:count], wanted.start - min(before, reach), rest) for count, before, rest in sizes]
+        for number, (bars, shown, with_context) in enumerate(fitting := dict.fromkeys(layouts), 1):
+            brief = sheet.song_brief(bars, shown, with_context)
+            if number < len(fitting) and _fewest_prompt_tokens(brief, self.engine.vocabulary) > room:
                 continue
             grammar = SymPACGrammar(self.engine.vocabulary, brief)
             prompt = grammar.run_forced()
             if len(prompt[0]) <= room or grammar.is_done:
                 break
-        reader = grammar.reader
-        offset = sum(read.context != MAIN for read in reader.bars) - first
-        steps = self._steps(grammar, prompt, f"song {bars}")
-        for bar in bars:
-            while (reader.song_bar or 0) <= bar + offset and next(steps, False):
-                pass
-            yield bar, reader.slots, reader.bars[bar + offset]
+        return shown, bars, grammar, prompt
 
     def _read(self, brief: Brief, name: str) -> list[ReadBar]:
         grammar = SymPACGrammar(self.engine.vocabulary, brief)
         self._complete(grammar, name)
         return grammar.reader.bars
 
-    def _complete(self, grammar: Grammar, name: str) -> None:
+    def _complete(self, grammar: FormGrammar | SymPACGrammar, name: str) -> None:
         for _ in self._steps(grammar, grammar.run_forced(), name):
             pass
 
-    def _steps(self, grammar: Grammar, chunk: Chunk, name: str) -> Iterator[bool]:
-        """One pass of the network for each choice; the forced tokens that follow it ride along with the next."""
+    def _steps(self, grammar: FormGrammar | SymPACGrammar, chunk: Chunk, name: str) -> Iterator[int]:
+        """One pass for each choice; the forced tokens after it ride along with the next. Yields their count."""
         feed, rng = self.engine.open(partial(draft, grammar.reader)), Random(f"{self.seed} {name}")
         while not grammar.is_done:
             chunk = grammar.take(self.sampling.draw(feed(chunk), grammar, rng))
-            yield True
+            yield len(chunk[0])
 
 
 def _fewest_prompt_tokens(brief: Brief, vocabulary: Vocabulary) -> int:

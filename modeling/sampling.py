@@ -31,7 +31,7 @@ class Sampling:
     melody_temperature: float = 1.1  # multiplies those of a melody's notes
     min_p: float = 0.02  # within a kind, tokens this much less likely than its best are never drawn
     min_kind_p: float = 0.03
-    repeat_penalty: float = 0.7  # taken from the logit of each Same
+    repeat_penalty: float = 0.7  # taken from the logit of each Same that repeats a recent bar
     clash_penalty: float = 1.5  # taken from the logit of a pitch that is a semitone from one that sounds
     drone_penalty: float = 0.4  # taken from a melody's last pitch, for each time running that it has been played
 
@@ -47,7 +47,8 @@ class Sampling:
         if cell and not cell.opening:
             for at in np.flatnonzero(kinds == t.SAME.start):
                 clashes = 0 if cell.role == grid.DRUMS else _repeat_clashes(cell, allowed[at])
-                scores[at] -= self.repeat_penalty + self.clash_penalty * clashes**0.5
+                is_loop = allowed[at] != t.SAME(0)  # rather than a section that returns
+                scores[at] -= self.repeat_penalty * is_loop + self.clash_penalty * clashes**0.5
         weights = np.exp(scores - scores.max())
         chosen = _pick(np.bincount(kinds, weights), self.min_kind_p, rng)
         kind = vocabulary.kinds[chosen]

@@ -7,6 +7,7 @@ learns far faster when told the chord under it than when it must find that out b
 from __future__ import annotations
 
 from bisect import bisect_right
+from copy import copy
 from dataclasses import dataclass
 
 from tokenizer import grid
@@ -116,6 +117,7 @@ class CellReader:
         self.timeline = chord_timeline(chords, self.steps, next_chord)
         self.notes: list[Note] = []
         self.tokens: list[int] = []
+        self.swaps: dict[int, int] = {}  # what was last played in place of each of the source's notes and touches
         self.opening = 0  # the New, Same or Like token
         self.position = self.touch = -1
         self.dynamic = self.onsets = self.voices = self.last_voices = 0
@@ -134,6 +136,13 @@ class CellReader:
     def misses(self) -> int:
         """How many tokens so far were not the source's."""
         return self._rhythm_misses + self._other_misses
+
+    def fork(self) -> CellReader:
+        """A copy that can read on alone."""
+        other = copy(self)
+        other.notes, other.tokens, other.swaps = self.notes.copy(), self.tokens.copy(), self.swaps.copy()
+        other.ear = Ear(**vars(self.ear))
+        return other
 
     def advance(self, token: int) -> None:
         kind, value = self.vocabulary.kinds[token], self.vocabulary.values[token]
@@ -243,6 +252,7 @@ class CellReader:
             return
         self._other_misses += not self._matched
         if kinds[token] is kinds[expected]:
+            self.swaps[expected] = token
             self._at += 1
         elif kinds[expected] is TOUCH:
             self._at += 2

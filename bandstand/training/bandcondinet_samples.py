@@ -86,13 +86,21 @@ class BandCondiNetSamples:
 
 
 def _withheld(cells: list[CellBrief], rng: Random) -> tuple[CellBrief, ...]:
-    rhythm, pitch = rng.choices([(1, 1), (1, 0), (0, 0), (rng.random(), rng.random() ** 2)], [0.3, 0.25, 0.25, 0.2])[0]
+    """Rhythm codes are withheld by the cell, and pitch codes by the cell or by the quarter."""
+    some_pitches, some_of_each = (1, rng.random()), (rng.random(), rng.random() ** 2)
+    rhythm, pitch = rng.choices([(1, 1), some_pitches, (1, 0), (0, 0), some_of_each], [0.1, 0.25, 0.2, 0.3, 0.15])[0]
     keeps = [rng.random() < (0.95 if rhythm == 1 else 0.65) for _ in ExpertFeatures._fields]
+
+    def codes_given() -> tuple[bool, ...]:
+        if rhythm == 1:
+            return tuple(given for _ in range(SPANS) for given in (True, rng.random() < pitch))
+        return (rng.random() < rhythm, rng.random() < pitch) * SPANS
+
     return tuple(
         replace(
             cell,
             features=ExpertFeatures(*(value * keep for value, keep in zip(cell.features, keeps, strict=True))),
-            codes_given=(rng.random() < rhythm, rng.random() < pitch) * SPANS,
+            codes_given=codes_given(),
         )
         for cell in cells
     )

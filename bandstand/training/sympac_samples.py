@@ -95,8 +95,10 @@ class SymPACSamples:
             return self._grammar(grid, seats, order, rng, bars=bars)
         earlier: list[int] = []
         later: list[int] = []
-        if rng.random() < 0.3:
-            twins = (other_statement(grid.bars, bar, lambda twin: twin not in bars) for bar in bars[-4:])
+        if rng.random() < 0.35:
+            echoed = rng.choice((4, 8))
+            bars = bars[: max(fitting - echoed, echoed + 2)]  # or the row would end before the bars that have an echo
+            twins = (other_statement(grid.bars, bar, lambda twin: twin not in bars) for bar in bars[-echoed:])
             earlier = [twin for twin in twins if twin is not None]
         if rng.random() < 0.12:
             later = list(range(bars.stop, min(bars.stop + 2, len(grid.bars))))

@@ -184,6 +184,7 @@ class Run:
             is_sympac = isinstance(self.model, SymPAC)
             for layer in self.model.get_submodule("model.layers" if is_sympac else "decoders").children():
                 layer.compile(dynamic=False if is_sympac else None)
+            self.model.get_submodule("musical_bias").compile(dynamic=False if is_sympac else None)
 
     def _batches(self, tokens: int, first: int) -> Iterator[dict[str, Tensor]]:
         workers = 0 if self.on_cpu else max((os.cpu_count() or 1) - 2, 1)

@@ -16,6 +16,7 @@ from modeling.fast.attention import CacheShape
 from modeling.fast.tracing import Trace
 
 _ERRORS_ONLY = 3
+_PIECE_TOKENS = 64  # a long prompt is fed in pieces, or attention would score all that its mask hides
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,12 @@ class Stream:
     def feed(self, chunk: Chunk, scored: int = 1) -> np.ndarray:
         """The logits that follow each of the chunk's last `scored` tokens: (scored, vocabulary)."""
         tokens, cues = chunk
+        early = (len(tokens) - scored) // _PIECE_TOKENS * _PIECE_TOKENS
+        for start in range(0, early, _PIECE_TOKENS):
+            self._run(tokens[start : start + _PIECE_TOKENS], cues[start : start + _PIECE_TOKENS], 1)
+        return self._run(tokens[early:], cues[early:], scored)
+
+    def _run(self, tokens: list[int], cues: list[list[int]], scored: int) -> np.ndarray:
         start, stop = self.length, self.length + len(tokens)
         if stop > self.cache.shape[4]:
             held = self.cache

@@ -195,7 +195,7 @@ def _song_bar(reader: SymPACReader, bar: BarBrief, cells: tuple[Cell | CellRule,
             yield from locked_cell(reader.cell, cell)
             continue
         sources = reader.cell.sources
-        near = [at for at in reader.repeatable(index) if at <= cell.repeats_within]
+        near = [at for at in reader.repeatable() if at <= cell.repeats_within]
         repeats = [t.SAME(at) for at in near if (source := sources[at]) and cell.accepts(source.notes)]
         variations = [t.LIKE(at) for at, source in enumerate(sources) if source and at <= cell.varies_within]
         opening = yield [t.NEW(), *repeats, *variations]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass, field
 
 from tokenizer import grid
@@ -80,6 +81,14 @@ class SymPACReader:
         self._index = -1
         self._cell_cues: list[int] = []
 
+    def fork(self) -> SymPACReader:
+        """From within a cell, a copy that can read on alone to the end of the bar."""
+        assert self.cell
+        other = copy(self)
+        other.cell, other.bar, other._latest = self.cell.fork(), copy(self.bar), self._latest.copy()
+        other._ear, other.bar.cells = other.cell.ear, self.bar.cells.copy()
+        return other
+
     def read(self, tokens: Iterable[int]) -> list[list[int]]:
         cues = []
         for token in tokens:
@@ -129,9 +138,10 @@ class SymPACReader:
                 return t.TRACK(slot)
         return t.HARMONY() if self.task == t.HARMONY_TASK else t.BAR()
 
-    def repeatable(self, index: int) -> list[int]:
-        """The sources whose cell this bar's `index`th track could repeat."""
-        bar, is_drum = self.bar, self.slots[index] // 2 == grid.DRUMS
+    def repeatable(self) -> list[int]:
+        """The sources that the cell being read could repeat."""
+        bar, index = self.bar, self._index
+        is_drum = self.slots[index] // 2 == grid.DRUMS
         return [
             at
             for at, source in enumerate(bar.sources)
@@ -225,7 +235,7 @@ class SymPACReader:
         )
         echo, _, _, _, four = (source.density(index) if source else _NO_DENSITY for source in bar.sources[:5])
         densities = _pair(bar.density(index), bar.after.density(index) if bar.after else _NO_DENSITY)
-        repeatable = sum(1 << at for at in self.repeatable(index))
+        repeatable = sum(1 << at for at in self.repeatable())
         self._cell_cues = self._bar_cues(index, densities, _pair(four, echo), repeatable)
 
     def _close_cell(self) -> None:

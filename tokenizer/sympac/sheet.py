@@ -47,6 +47,11 @@ class Sheet:
     def first_statement(self, bar: int) -> int | None:
         return other_statement(self.bars[: bar + 1], bar, lambda twin: True)
 
+    def echoes(self, bars: range, shown: range) -> list[int]:
+        """The finished bars, outside `shown`, that stand where `bars` do in another statement of their section."""
+        twins = (other_statement(self.bars, bar, lambda n: n not in shown and not self.is_open(n)) for bar in bars)
+        return [twin for twin in twins if twin is not None]
+
     def copies(self, slot: int) -> bool:
         """Whether a returning section repeats this track note for note."""
         return self.repeats == "exact" or (self.repeats == "varied" and slot // 2 == grid.MELODY)
@@ -83,8 +88,7 @@ class Sheet:
         earlier: list[int] = []
         later: list[int] = []
         if with_context:
-            twins = (other_statement(self.bars, bar, lambda n: n not in shown and not self.is_open(n)) for bar in bars)
-            earlier = [twin for twin in twins if twin is not None]
+            earlier = self.echoes(bars, shown)
             if bars.stop < len(self.bars) and not self.is_open(bars.stop):
                 later = [bars.stop]
 
