@@ -34,7 +34,7 @@ def compose_prompt(
     `form` is as for `compose`. Open chords and densities are left to the model; other gaps take plain defaults.
     """
     request = parse_request(structure, chords, **form)
-    roles = tuple(role for role in request.roles if role not in request.optional_roles)
+    roles = tuple(role for role in request.roles if role not in request.optional_roles(request.genre or "unknown"))
     programs = form_brief(request).programs
     band = tuple((slot, programs[slot][0]) for slot in slots_of(roles))
     tracks = tuple(empty_track(role, program) for role, (_, program) in zip(roles, band, strict=True))

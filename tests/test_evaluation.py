@@ -13,7 +13,19 @@ from hypothesis import strategies as st
 from planned_song import lay, notes
 
 from bandstand.cli import main
-from bandstand.evaluation import chords, controls, divergence, editing, fidelity, figures, recital, structure, templates
+from bandstand.evaluation import (
+    chords,
+    controls,
+    divergence,
+    editing,
+    fidelity,
+    figures,
+    genres,
+    recital,
+    structure,
+    templates,
+)
+from bandstand.evaluation.habits import habits
 from bandstand.evaluation.real import RealSongs, excerpt
 from bandstand.evaluation.texture import texture
 from bandstand.jobs.compose import parse_request
@@ -221,13 +233,30 @@ def test_the_swung_share_counts_only_notes_between_quarters():
     assert controls.swung_share(song(1, piano=[(step, 2, 60) for step in (0, 8, 12, 20, 32, 42)])) == 0.75
 
 
-def test_genres_that_play_alike_are_nearest_and_within_seed_noise():
+def test_genres_that_play_alike_are_nearest_and_told_apart_by_chance_alone():
     def takes(gap):
         return [song(1, piano=[*line([60] * (48 // gap), gap), (1 + seed, 1, 72)]) for seed in range(3)]
 
-    rock, _, jazz = controls.genre_rows({"rock": takes(6), "metal": takes(6), "jazz": takes(16)})
-    assert "nearest: metal" in rock.name and rock.beside["from the nearest genre"].value == pytest.approx(1)
-    assert jazz.measured.value > 2
+    rock, _, jazz = genres.genre_rows({"rock": takes(6), "metal": takes(6), "jazz": takes(16)})
+    assert (rock.name, rock.measured.value, rock.met) == ("rock, from metal", 0.5, False)
+    assert jazz.measured.value == 1
+
+
+def test_a_fill_and_a_crash_are_found_at_a_new_section():
+    sections = Section("Verse", "verse", 0, 4), Section("Chorus", "chorus", 1, 4)
+    beat = line([36, 38] * 16)
+    plain, filled = (habits(song(8, sections, drums=beat + more)) for more in ([], line([45, 43, 49], 3, 186)))
+    for name in ("a fill before a new section", "a crash on a new section"):
+        assert (plain[name], filled[name]) == (0, 1)
+    assert filled["a fill in other bars"] == 0
+
+
+def test_drones_loops_gaps_and_flat_playing_are_counted():
+    halting = line([60, 64, 67, 64], 6) + line([48, 60] * 6, start=48)
+    heard = habits(song(4, melody=line([72] * 16), piano=halting, bass=line([36, 36, 36, 60], 48)))
+    assert (heard["melody on one pitch"], heard["melody stuck on one bar"]) == (0.75, 1)
+    assert (heard["accompaniment on one note"], heard["a busy part stops in mid-bar"]) == (0.75, 1 / 3)
+    assert (heard["bass out of range"], heard["spread of velocity in a track"]) == (0.25, 0)
 
 
 def test_a_quotation_is_found_in_another_key_but_not_in_another_rhythm():
@@ -261,7 +290,17 @@ def folder(tmp_path):
 def test_any_folder_of_midi_is_scored(folder, capsys):
     assert main(["evaluate", "--data", str(folder), "--samples", "0", "--json"]) == 0
     tables = json.loads(capsys.readouterr().out)
-    assert list(tables) == ["texture", "chords", "structure", "divergence", "cover", "editing", "controls"]
+    assert list(tables) == [
+        "texture",
+        "habits",
+        "chords",
+        "structure",
+        "divergence",
+        "cover",
+        "editing",
+        "controls",
+        "genres",
+    ]
     assert tables["texture"][-1]["beside"]["real"] == {"value": 11, "low": 11, "high": 11, "songs": 3}
 
 

@@ -93,18 +93,23 @@ def test_no_choice_breaks_a_sympac_brief(grid, seed, task):
 )
 def test_no_choice_breaks_an_outline(seed, sections):
     programs = {0: (73, 65), 2: (0,), 4: (25, 27), 10: (0,)}
-    brief = FormBrief((3, 14), ((3,), (2, 5), range(24), (0,)), programs, frozenset({2, 10}), sections)
+    brief = FormBrief({3: frozenset({2, 10}), 14: frozenset({10})}, ((3,), (2, 5), range(24), (0,)), programs, sections)
     reader = play_at_random(FormGrammar(SYMPAC, brief), Random(seed))
     assert reader.genre in brief.genres and all(
         map(lambda value, values: value in values, reader.bar.settings, brief.settings)
     )
-    assert {0, 4} <= set(reader.slots) and all(program in programs[slot] for slot, program in reader.programs.items())
+    assert set(programs) - set(reader.slots) <= brief.genres[reader.genre]
+    assert all(program in programs[slot] for slot, program in reader.programs.items())
     if sections:
         for (label, _, bars), place in zip(sections, reader.sections, strict=True):
             assert place.label == label and bars in (None, place.length)
     else:
         labels = [place.label for place in reader.sections]
         assert (labels[0], labels[-2:]) == (0, [2, 5]) and sum(place.length for place in reader.sections) <= 104
+        assert not any(
+            first == second == third for first, second, third in zip(labels, labels[1:], labels[2:], strict=False)
+        )
+        assert set(labels[: labels.index(2)]) <= {0, 1}
         assert all(place.length in LENGTHS[place.label] for place in reader.sections)
 
 
@@ -124,6 +129,6 @@ def test_no_choice_breaks_a_bandcondinet_brief(grid, seed):
 
 
 def test_a_token_that_is_not_allowed_is_refused():
-    grammar = FormGrammar(SYMPAC, FormBrief((1,), ((3,), (2,), (0,), (0,)), {0: (73,)}, frozenset(), None))
+    grammar = FormGrammar(SYMPAC, FormBrief({1: frozenset()}, ((3,), (2,), (0,), (0,)), {0: (73,)}, None))
     with pytest.raises(ValueError, match="Pitch_60"):
         grammar.advance(t.PITCH(60))

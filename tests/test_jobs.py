@@ -10,6 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bandstand
+from bandstand.jobs.compose import parse_request
+from bandstand.jobs.lineup import lineup
+from bandstand.jobs.parts import Parts
 from bandstand.jobs.players import pitch_range
 from tokenizer.midi import read_midi
 from tokenizer.song import BEND, CONTROL
@@ -264,3 +267,27 @@ def test_a_cover_says_when_there_was_nothing_to_keep(bandcondinet, keep, is_told
     song = bandstand.analyze(CLEAN)
     cover = bandstand.cover(replace(song, tracks=song.tracks[2:3]), keep=keep, seed=0, model=bandcondinet)
     assert any("to keep" in notice for notice in cover.notices) == is_told
+
+
+def test_written_notes_are_shaded_but_read_back_at_their_levels():
+    parts = Parts.of(bandstand.analyze(CLEAN))
+    cell = tuple((3 * step, 60 + step % 5, 3, 0) for step in range(16))
+    song = parts.placed({1: dict.fromkeys(range(8), cell)})
+    velocities = song.tracks[1].notes["velocity"].reshape(8, 16)
+    assert velocities[:, ::4].mean() > velocities[:, 1::2].mean() + 2
+    assert set(Parts.of(song).grid.parts[1].cells) == {cell}
+
+
+@FEW
+@given(st.integers(0, 2**32))
+def test_a_song_opens_and_closes_on_its_tonic_in_root_position(sympac, seed):
+    song = bandstand.compose("[Verse (1)] [Outro (2)]", key="D", tracks="bass", seed=seed, model=sympac)
+    assert {(chord.root, chord.bass) for bar in song.bars[::2] for chord in bar.chords} == {(2, None)}
+
+
+@pytest.mark.parametrize(("genre", "role"), [("rock", "guitar"), ("pop", "piano")])
+def test_the_genres_own_instrument_never_rests(genre, role):
+    request = parse_request("intro 4, verse 4, chorus 4", genre=genre)
+    levels = dict(zip(request.roles, lineup(request.forms, request.roles, genre), strict=True))
+    assert [own for own, bars in levels.items() if all(0 not in bar for bar in bars)] == [role]
+    assert role not in request.optional_roles(genre)

@@ -9,6 +9,7 @@ from itertools import groupby
 import numpy as np
 
 from tokenizer import grid as g
+from tokenizer.expression import shading
 from tokenizer.frame import Frame, beat_steps
 from tokenizer.grid import Cell, Grid, PlanBar
 from tokenizer.quantise import Voicing, is_rare_drum, onsets
@@ -19,8 +20,8 @@ TICKS_PER_QUARTER = 480
 _SUSTAIN_PEDAL = 64
 
 
-def place(track: Track, frame: Frame, voicing: Voicing, cells: Mapping[int, Cell]) -> Track:
-    """The track with each of `cells`, by grid bar, instead of what it played there."""
+def place(track: Track, frame: Frame, voicing: Voicing, cells: Mapping[int, Cell], is_shaded: bool = False) -> Track:
+    """The track with each of `cells`, by grid bar, instead of what it played there. See `shading` for `is_shaded`."""
     if not cells:
         return track
     is_chosen = np.zeros(len(frame.bars) + 1, bool)
@@ -28,7 +29,7 @@ def place(track: Track, frame: Frame, voicing: Voicing, cells: Mapping[int, Cell
     # A note played just ahead of a bar line lies in one bar and belongs to the next. It goes only if both do.
     lies_in = np.searchsorted(frame.ticks, track.notes["tick"], side="right") - 1
     kept = track.notes[~(is_chosen[lies_in] & is_chosen[onsets(track, frame)[0]]) | is_rare_drum(track)]
-    written = _clear_of(kept, _notes(frame, voicing, cells, track.is_drum), frame.ticks_per_step)
+    written = _clear_of(kept, _notes(frame, voicing, cells, track.is_drum, is_shaded), frame.ticks_per_step)
     if track.role in ("melody", "bass"):  # one voice: a new note ends where the next begins
         starts = np.append(np.sort(np.concatenate([kept["tick"], written["tick"]])), frame.ticks[-1])
         following = starts[np.searchsorted(starts, written["tick"], side="right")]
@@ -44,15 +45,19 @@ def place(track: Track, frame: Frame, voicing: Voicing, cells: Mapping[int, Cell
     )
 
 
-def _notes(frame: Frame, voicing: Voicing, cells: Mapping[int, Cell], is_drum: bool) -> np.ndarray:
+def _notes(frame: Frame, voicing: Voicing, cells: Mapping[int, Cell], is_drum: bool, is_shaded: bool) -> np.ndarray:
     rows = [(bar, *note) for bar, cell in cells.items() for note in cell]
     bar, step, pitch, steps, level = np.array(rows, np.int64).reshape(-1, 5).T
+    velocity = voicing.velocity + level * g.VELOCITY_PER_LEVEL
+    if is_shaded:
+        is_compound = np.array([meter.is_compound for meter in g.METERS])[[plan.settings.meter for plan in frame.bars]]
+        velocity += shading(step, pitch, STEPS_PER_QUARTER * (2 + is_compound[bar]) // 2, is_drum)
     pitch = pitch if is_drum else pitch - frame.shifts[bar] - voicing.octave
     notes = np.empty(len(rows), NOTE)
     notes["tick"] = frame.ticks[bar] + np.rint(step * frame.ticks_per_step)
     notes["ticks"] = np.minimum(np.maximum(np.rint(steps * frame.ticks_per_step), 1), frame.ticks[-1] - notes["tick"])
     notes["pitch"] = pitch
-    notes["velocity"] = np.clip(voicing.velocity + level * g.VELOCITY_PER_LEVEL, 16, 127)
+    notes["velocity"] = np.clip(velocity, 16, 127)
     return notes[(notes["tick"] < frame.ticks[bar + 1]) & (pitch >= 0) & (pitch < 128)]
 
 

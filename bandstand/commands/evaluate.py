@@ -13,12 +13,14 @@ from tokenizer.errors import BandstandError
 # Each table's module in bandstand.evaluation.
 _MODULES = {
     "texture": "texture",
+    "habits": "habits",
     "chords": "chords",
     "structure": "structure",
     "divergence": "divergence",
     "cover": "fidelity",
     "editing": "editing",
     "controls": "controls",
+    "genres": "genres",
     "recital": "recital",
     "analysis": "analysis",
 }

@@ -1,4 +1,4 @@
-"""Controls: how far restyling, energy, sections, swing and genre move what is played."""
+"""Controls: how far restyling, energy, sections and swing move what is played."""
 
 from __future__ import annotations
 
@@ -8,20 +8,18 @@ from typing import Any
 import numpy as np
 
 from bandstand.evaluation.figures import Row, Target, average, mean, ratio
-from bandstand.evaluation.notes import BAR_STEPS, Notes
-from bandstand.evaluation.real import FIVE_TRACKS
+from bandstand.evaluation.notes import Notes
 from bandstand.evaluation.trial import Trial
 from bandstand.jobs.cover import cover
 from bandstand.jobs.restyle import Restyle
 from tokenizer.song import Song
-from tokenizer.theory import ENERGIES, GENRES, STEPS_PER_QUARTER
+from tokenizer.theory import ENERGIES, STEPS_PER_QUARTER
 
 # What each control should move. Counts and lengths are compared as ratios, and the rest as differences.
 CONTROLS = {"busier": "notes a bar", "higher": "pitch", "longer": "duration", "louder": "velocity"}
 _RATIOS = ("notes a bar", "duration")
 _AMOUNTS = (-2, -1, 1, 2)
 _BARS, _QUICK_BARS = 8, 4
-_QUICK_GENRES = ("rock", "jazz", "reggae")
 _TRIPLET_STEPS = (4, 8)
 
 
@@ -30,17 +28,12 @@ def evaluate(trial: Trial) -> list[Row]:
     verse = f"verse {bars}"
     levels = {energy: [trial.compose(seed, f"[Verse ({bars}): {energy}]") for seed in seeds] for energy in ENERGIES}
     feels = {feel: [trial.compose(seed, verse, feel=feel) for seed in seeds] for feel in ("straight", "swing")}
-    genres = {
-        genre: [trial.compose(seed, verse, genre=genre) for seed in seeds]
-        for genre in (_QUICK_GENRES if trial.quick else GENRES[1:])
-    }
     real = trial.short_excerpts()
     return [
         *_restyle_rows(trial, trial.real.excerpts(len(seeds), bars, sung=False)),
         *energy_rows(levels),
         *chorus_rows(trial.short_songs(), real),
         *(swing_row(feel, songs, real) for feel, songs in feels.items()),
-        *genre_rows(genres),
     ]
 
 
@@ -103,27 +96,6 @@ def swung_share(song: Song) -> float:
     return average(np.isin(places[places > 0], _TRIPLET_STEPS))
 
 
-def genre_rows(genres: Mapping[str, Sequence[Song]]) -> list[Row]:
-    """Each genre's distance from the others, over the distance between seeds. Every genre has the same seeds."""
-    if min(map(len, genres.values())) < 3:  # two seeds give one distance, and so no interval
-        return []
-    styles = np.array([[_style(song) for song in songs] for songs in genres.values()])  # (genres, seeds, features)
-    # Songs of one seed share their noise, so each is compared with the other seeds' only.
-    seeds = styles.shape[1]
-    distances = np.array([np.linalg.norm(styles[:, :, None] - other, axis=-1) for other in styles])
-    apart = (distances * (1 - np.eye(seeds))).sum(-1) / (seeds - 1)  # (to genre, from genre, seeds)
-    noise = apart.diagonal().T  # (genres, seeds)
-    rows, names = [], list(genres)
-    for own, name in enumerate(names):
-        others = [other for other in range(len(names)) if other != own]
-        between = {other: (apart[other, own] + apart[own, other], noise[own] + noise[other]) for other in others}
-        nearest = min(others, key=lambda other: between[other][0].sum() / between[other][1].sum())
-        overall = ratio(zip(*np.sum(list(between.values()), axis=0), strict=True))
-        beside = {"from the nearest genre": ratio(zip(*between[nearest], strict=True))}
-        rows.append(Row(f"{name} (nearest: {names[nearest]}): distance over seed noise", overall, beside))
-    return rows
-
-
 def _restyle_rows(trial: Trial, real: Sequence[Song]) -> list[Row]:
     def covers(**amounts: Any) -> list[dict[str, float]]:
         style = Restyle(**amounts)
@@ -159,13 +131,3 @@ def _verse_and_chorus(song: Song) -> tuple[dict[str, float], dict[str, float]] |
         for bars in (verse, chorus)
     )
     return before, after
-
-
-def _style(song: Song) -> np.ndarray:
-    """For each role, its notes a bar by place in the bar, and by duration or drum. Roots even out common and rare."""
-    notes, counts = Notes.of(song), []
-    for role in FIVE_TRACKS:
-        part = notes.played_by(role)
-        kinds = part["pitch"] if role == "drums" else np.rint(np.log2(part["steps"])).astype(int)
-        counts += [np.bincount(part["step"] % BAR_STEPS, minlength=BAR_STEPS), np.bincount(kinds, minlength=128)]
-    return np.sqrt(np.concatenate(counts) / notes.bars)

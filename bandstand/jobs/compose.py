@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bandstand.jobs.filling import fill
-from bandstand.jobs.players import PROGRAMS, check_in_band, parse_instruments, slots_of
+from bandstand.jobs.players import PROGRAMS, check_in_band, dispensable, parse_instruments, slots_of
 from bandstand.jobs.running import Options, Step, Takes, check_range, run
 from bandstand.jobs.sections import appended
 from bandstand.song import FASTEST_BPM, SLOWEST_BPM
@@ -29,8 +29,6 @@ if TYPE_CHECKING:
     from modeling.composing import Composer
 
 _OPEN_GENRES = ("pop", "rock", "r&b", "country", "jazz", "electronic", "easy listening", "latin", "reggae", "blues")
-_GUITAR_GENRES = ("rock", "metal", "country", "folk", "blues", "reggae")
-_DRUMLESS_GENRES = ("classical", "new age", "folk")
 _OPEN_TEMPOS = range(1, len(grid.TEMPOS) - 1)
 _USUAL_SECTION_BARS, _USUAL_SONG_BARS = 8, 56  # for judging the work before the model has chosen
 
@@ -47,9 +45,12 @@ class Request:
     meter: Meter
     feel: str | None
     roles: tuple[str, ...]
-    optional_roles: frozenset[str]
+    open_roles: frozenset[str]  # which the user did not ask for by name
     programs: Mapping[str, int]
     repeats: str
+
+    def optional_roles(self, genre: str) -> frozenset[str]:
+        return self.open_roles & dispensable(genre)
 
 
 def compose(
@@ -115,7 +116,7 @@ def parse_request(
         check_range(bpm, SLOWEST_BPM, FASTEST_BPM, "bpm")
     style, programs = parse_genre(genre) if genre else None, parse_instruments(instruments)
     named = [role for form in forms for role in form.roles or ()]
-    roles, optional = _band(tracks, style, [*named, *programs], forms)
+    roles, unnamed = _band(tracks, [*named, *programs], forms)
     check_in_band(named, roles, "structure")
     check_in_band(list(programs), roles, "instruments")
     swing = parse_feel(feel) if feel else None
@@ -126,21 +127,20 @@ def parse_request(
             )
         swing = "straight"
     kept = choose(repeats, REPEATS, "repeats")
-    return Request(forms, loop, style, bpm and float(bpm), home, time, swing, roles, optional, programs, kept)
+    return Request(forms, loop, style, bpm and float(bpm), home, time, swing, roles, unnamed, programs, kept)
 
 
 def _band(
-    tracks: str | Iterable[str] | None, genre: str | None, named: list[str], forms: tuple[SectionForm, ...]
+    tracks: str | Iterable[str] | None, named: list[str], forms: tuple[SectionForm, ...]
 ) -> tuple[tuple[str, ...], frozenset[str]]:
-    """The roles that may play, and those of them that the model may leave out."""
+    """The roles that may play, and those of them that nobody asked for."""
     if tracks is not None:
         if not (roles := parse_roles(tracks)):
             raise BandstandError(f"Choose at least one track: {', '.join(ROLES)}.", "tracks")
         return roles, frozenset()
     if forms and all(form.roles is not None for form in forms):
         return tuple(role for role in ROLES if role in named), frozenset()
-    optional = {"strings", "piano" if genre in _GUITAR_GENRES else "guitar", *["drums"] * (genre in _DRUMLESS_GENRES)}
-    return ROLES, frozenset(optional - set(named))
+    return ROLES, frozenset(ROLES) - set(named)
 
 
 def form_brief(request: Request) -> FormBrief:
@@ -152,13 +152,17 @@ def form_brief(request: Request) -> FormBrief:
         [FEELS.index(feel) for feel in FEELS if request.feel in (feel, None)],
     )
     return FormBrief(
-        [GENRES.index(genre) for genre in ([request.genre] if request.genre else _OPEN_GENRES)],
+        {
+            GENRES.index(genre): frozenset(
+                slot for slot, role in slots.items() if role in request.optional_roles(genre)
+            )
+            for genre in ([request.genre] if request.genre else _OPEN_GENRES)
+        },
         settings,
         {
             slot: [request.programs[role]] if role in request.programs else PROGRAMS[role]
             for slot, role in slots.items()
         },
-        frozenset(slot for slot, role in slots.items() if role in request.optional_roles),
         [(SECTIONS.index(form.label), form.letter, form.bars) for form in request.forms] or None,
     )
 

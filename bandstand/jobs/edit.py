@@ -123,7 +123,7 @@ def _arrange(filling: Filling, request: Request, composer: Composer) -> Iterator
     ]
     cells = {
         track: {bar: levels for bar, levels in enumerate(densities) if bar >= min(first, len(song.bars) - 1)}
-        for track, densities in enumerate(lineup(forms, request.roles), len(song.tracks))
+        for track, densities in enumerate(lineup(forms, request.roles, song.genre), len(song.tracks))
     }
     yield from fill(replace(filling, song=replace(song, tracks=tuple(tracks)), cells=cells, repeats="varied"), composer)
 

@@ -53,7 +53,7 @@ def open_chords(
             codes = [grid.chord_code(chord.transposed(int(frame.shifts[bar]))) if chord else None for chord in beats]
             opened[bar] = OpenChords(tuple(zip(beat_steps(meter), codes, strict=True)), _CHOICES)
         elif number in tonic_bars:
-            opened[bar] = OpenChords(((0, None),), _TONICS[song.bars[number].key.minor])
+            opened[bar] = OpenChords(((0, None),), _TONICS[song.bars[number].key.minor], may_invert=False)
         elif not any(beats):
             steps = beat_steps(grid.METERS[plan.settings.meter])
             halves = tuple((step, None) for step in steps if step in (0, plan.steps // 2))

@@ -8,21 +8,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from bandstand.jobs.players import harmony_roles
 from tokenizer.form import SectionForm
 
 _SILENT, _PLAYING = (0,), (1, 2, 3, 4)
 _LEVELS = {"low": (1, 2), "medium": (2, 3), "high": (3, 4), None: _PLAYING}
 _STRINGS_LEVELS = {"low": (1,), "medium": (1, 2), "high": (1, 2, 3), None: _PLAYING}
-_HARMONY = ("piano", "guitar", "strings", "bass", "melody", "drums")
+_LAST_RESORTS = ("strings", "bass", "melody", "drums")  # for holding the harmony
 _SUNG = ("verse", "chorus", "bridge", "inst")
 
 
-def lineup(forms: Sequence[SectionForm], roles: Sequence[str]) -> list[list[tuple[int, ...]]]:
+def lineup(forms: Sequence[SectionForm], roles: Sequence[str], genre: str) -> list[list[tuple[int, ...]]]:
     """For each track, for each bar of `forms`, whose lengths are all known."""
     free = [form for form in forms if form.roles is None and form.label != "silence"]
     # Without a chorus, the whole band is heard in the longest section.
     fullest = None if any(form.label == "chorus" for form in free) else max(reversed(free), key=_bars, default=None)
-    anchor = roles.index(min(roles, key=_HARMONY.index))
+    anchor = roles.index(min(roles, key=(*harmony_roles(genre), *_LAST_RESORTS).index))
     return [
         [
             _levels(role, form, into, track == anchor or form is fullest, number == len(forms) - 1)

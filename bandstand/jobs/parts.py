@@ -100,7 +100,7 @@ class Parts:
     def placed(self, written: Written, song: Song | None = None) -> Song:
         """The song, or `song` with the same tracks, with the written cells in it."""
         tracks = (
-            place(track, self.frame, voicing, written.get(index, {}))
+            place(track, self.frame, voicing, written.get(index, {}), is_shaded=True)
             for index, (track, voicing) in enumerate(zip(self.song.tracks, self.voicings, strict=True))
         )
         return replace(song or self.song, tracks=tuple(tracks))

@@ -35,7 +35,7 @@ def appended(song: Song, forms: Sequence[SectionForm], like: Bar, tracks: Sequen
     if not tempos or tempos[-1][1] != round(60e6 / like.bpm):
         tempos.append((end, round(60e6 / like.bpm)))
     sections = (*song.sections, *(Section(form.name, form.label, form.letter, form.bars or 0) for form in forms))
-    densities = lineup(forms, [song.tracks[track].role for track in tracks])
+    densities = lineup(forms, [song.tracks[track].role for track in tracks], song.genre)
     cells: Mapping[int, Mapping[int, Sequence[int] | None]] = {
         track: dict(enumerate(levels, start)) for track, levels in zip(tracks, densities, strict=True)
     }

@@ -69,7 +69,7 @@ class SymPACSamples:
             sections = [bar.place[:3] for bar in grid.bars if not bar.place.into][:16] or [grid.bars[0].place[:3]]
             settings = tuple((value,) for value in grid.bars[len(grid.bars) // 2].settings)
             programs = {slot: (part.program,) for slot, part in seats.items()}
-            return FormGrammar(self.vocabulary, FormBrief((grid.genre,), settings, programs, frozenset(), sections))
+            return FormGrammar(self.vocabulary, FormBrief({grid.genre: frozenset()}, settings, programs, sections))
         if task == t.PLAN_TASK:
             seats = _thinned(seats, rng)
             start = 0 if rng.random() < 0.5 else draw_start(grid, 32, rng)

@@ -16,11 +16,12 @@ INTRO, VERSE, CHORUS, BRIDGE, INST, OUTRO, SILENCE = range(len(SECTIONS))
 LENGTHS = {INTRO: (4, 8), VERSE: (8, 12, 16), CHORUS: (8, 12, 16), BRIDGE: (4, 8), INST: (4, 8), OUTRO: (4, 8)}
 _FOLLOWERS = {
     INTRO: (VERSE, CHORUS),
-    VERSE: (CHORUS,),
-    CHORUS: (VERSE, BRIDGE, INST),
-    BRIDGE: (VERSE, CHORUS),
-    INST: (VERSE, CHORUS),
+    VERSE: (CHORUS, VERSE, BRIDGE, INST),
+    CHORUS: (VERSE, CHORUS, BRIDGE, INST),
+    BRIDGE: (VERSE, CHORUS, INST),
+    INST: (VERSE, CHORUS, BRIDGE),
 }
+_DOUBLED_BARS = 8  # only a section this short may be played twice running
 _MAY_END_AFTER_BARS, _MUST_END_AFTER_BARS = 32, 56
 
 
@@ -28,10 +29,9 @@ _MAY_END_AFTER_BARS, _MUST_END_AFTER_BARS = 32, 56
 class FormBrief:
     """The values that each part of the outline may take; one value settles it."""
 
-    genres: Sequence[int]
+    genres: Mapping[int, frozenset[int]]  # each with the slots that its band may do without
     settings: tuple[Sequence[int], ...]  # in the order of grid.Settings
     programs: Mapping[int, Sequence[int]]  # for each slot that may play, in rising order
-    optional_slots: frozenset[int]
     sections: Sequence[tuple[int, int, int | None]] | None  # (label, letter, bars); None leaves the form open
 
 
@@ -44,16 +44,17 @@ class FormGrammar(Grammar):
 
 def _form(brief: FormBrief) -> Script[None]:
     yield from force((t.BOS(), t.TASK(t.FORM_TASK)))
-    for kind, values in zip((t.GENRE, *t.SETTINGS), (brief.genres, *brief.settings), strict=True):
+    genre = (yield [t.GENRE(genre) for genre in brief.genres]) - t.GENRE.start
+    for kind, values in zip(t.SETTINGS, brief.settings, strict=True):
         yield [kind(value) for value in values]
-    yield from _band(brief, t.SECTION(brief.sections[0][0] if brief.sections else INTRO))
+    yield from _band(brief, brief.genres[genre], t.SECTION(brief.sections[0][0] if brief.sections else INTRO))
     yield from _given_sections(brief.sections) if brief.sections else _open_sections()
 
 
-def _band(brief: FormBrief, ending: int) -> Script[None]:
+def _band(brief: FormBrief, optional: frozenset[int], ending: int) -> Script[None]:
     waiting = list(brief.programs)
     while True:
-        required = [at for at, slot in enumerate(waiting) if slot not in brief.optional_slots]
+        required = [at for at, slot in enumerate(waiting) if slot not in optional]
         choices = waiting[: required[0] + 1] if required else waiting
         token = yield [t.TRACK(slot) for slot in choices] + [ending] * (not required)
         if token == ending:
@@ -77,7 +78,7 @@ def _given_sections(sections: Sequence[tuple[int, int, int | None]]) -> Script[N
 
 def _open_sections() -> Script[None]:
     """A form from intro to outro, in which a label that returns is the same section again."""
-    label, bars = INTRO, 0
+    label, before, bars = INTRO, INTRO, 0
     lengths: dict[int, int] = {}
     while True:
         choices = [lengths[label]] if label in lengths else LENGTHS[label]
@@ -88,9 +89,15 @@ def _open_sections() -> Script[None]:
         if label == OUTRO:
             yield t.EOS()
             return
-        followers: tuple[int, ...] = _FOLLOWERS[label]
+        followers: Sequence[int] = [
+            follower
+            for follower in _FOLLOWERS[label]
+            if (follower != label or (label != before and lengths[label] == _DOUBLED_BARS))
+            and (follower in (VERSE, CHORUS) or CHORUS in lengths)
+        ]
         if bars >= _MUST_END_AFTER_BARS:
             followers = (OUTRO,) if label == CHORUS else (CHORUS,)
         elif bars >= _MAY_END_AFTER_BARS and label == CHORUS:
-            followers += (OUTRO,)
+            followers = (*followers, OUTRO)
+        before = label
         label = (yield [t.SECTION(follower) for follower in followers]) - t.SECTION.start

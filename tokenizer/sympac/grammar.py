@@ -23,6 +23,7 @@ class OpenChords:
     beats: tuple[tuple[int, int | None], ...]
     choices: Sequence[int] = ANY_CHORD
     longest_hold: int = t.MAX_BARS_BACK  # bars that one root may last before the model must move on
+    may_invert: bool = True
 
     def after(self, rows: Sequence[ChordRow]) -> OpenChords:
         """Without the root that `rows`, latest first, have held for too long."""
@@ -36,7 +37,8 @@ class OpenChords:
 
     def accepts(self, row: ChordRow) -> bool:
         """Whether the model could have written `row` here."""
-        chosen = [grid.chord_at(row, step) % grid.CHORDS for step, code in self.beats if code is None]
+        chosen = [grid.chord_at(row, step) for step, code in self.beats if code is None]
+        chosen = [code % grid.CHORDS for code in chosen] if self.may_invert else chosen
         is_on_beats = {step for step, _ in row} <= {step for step, _ in self.beats}
         return self.allows(row) and is_on_beats and all(code in self.choices for code in chosen)
 
@@ -162,7 +164,8 @@ def _open_chords(chords: OpenChords, repeats: list[int], endings: Callable[[], l
             return (yield endings())
         if code is None:
             code = token - t.CHORD.start
-            inversions = [t.SLASH((tone - code) % 12) for tone in grid.chord_of(code).pitch_classes[1:]]
+            upper = grid.chord_of(code).pitch_classes[1:] if chords.may_invert else ()
+            inversions = [t.SLASH((tone - code) % 12) for tone in upper]
             token = yield inversions + _changes(chords, beat, code, endings)
             if token in inversions:
                 token = yield _changes(chords, beat, code + (token - t.SLASH.start) * grid.CHORDS, endings)
