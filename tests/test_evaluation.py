@@ -290,17 +290,7 @@ def folder(tmp_path):
 def test_any_folder_of_midi_is_scored(folder, capsys):
     assert main(["evaluate", "--data", str(folder), "--samples", "0", "--json"]) == 0
     tables = json.loads(capsys.readouterr().out)
-    assert list(tables) == [
-        "texture",
-        "habits",
-        "chords",
-        "structure",
-        "divergence",
-        "cover",
-        "editing",
-        "controls",
-        "genres",
-    ]
+    assert " ".join(tables) == "texture habits chords structure divergence cover editing controls genres"
     assert tables["texture"][-1]["beside"]["real"] == {"value": 11, "low": 11, "high": 11, "songs": 3}
 
 

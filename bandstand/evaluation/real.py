@@ -18,7 +18,6 @@ from tokenizer.song import Song, Track
 from tokenizer.theory import ROLES, Meter
 
 FIVE_TRACKS = ("melody", "piano", "guitar", "bass", "drums")
-_FIRST_EFFECT_PROGRAM = 115
 
 
 class RealSongs:
@@ -79,11 +78,7 @@ def excerpt(song: Song, bars: int, roles: Sequence[str] = ROLES) -> Song | None:
 
 def band(song: Song, roles: Sequence[str] = ROLES) -> Song:
     """The song with only the track of each role that has the most onsets. Doublings and sound effects are left out."""
-    players = [
-        track
-        for track in song.tracks
-        if len(track.notes) and track.doubles is None and (track.is_drum or track.program < _FIRST_EFFECT_PROGRAM)
-    ]
+    players = [track for track in song.tracks if len(track.notes) and track.doubles is None and not track.is_effect]
     rivals = ([track for track in players if track.role == role] for role in roles)
     chosen = (max(tracks, key=lambda track: len(np.unique(track.notes["tick"]))) for tracks in rivals if tracks)
     return replace(song, tracks=tuple(chosen))
