@@ -10,11 +10,13 @@ from hypothesis import strategies as st
 
 from tokenizer import grid as g
 from tokenizer import tokens as t
+from tokenizer.bandcondinet.closeness import at_closeness
 from tokenizer.bandcondinet.grammar import BandCondiNetGrammar, TrackBrief, hear
 from tokenizer.bandcondinet.whole import locked_brief
 from tokenizer.grammar import FEEL_STEPS, MAX_VOICES, CellRule
 from tokenizer.sympac.form import LENGTHS, FormBrief, FormGrammar
 from tokenizer.sympac.grammar import BarBrief, Brief, OpenChords, SymPACGrammar
+from tokenizer.theory import Meter
 
 SYMPAC = t.Vocabulary(t.SYMPAC_KINDS, merges(t.SYMPAC_KINDS))
 BANDCONDINET = t.Vocabulary(t.BANDCONDINET_KINDS, merges(t.BANDCONDINET_KINDS))
@@ -132,3 +134,18 @@ def test_a_token_that_is_not_allowed_is_refused():
     grammar = FormGrammar(SYMPAC, FormBrief({1: frozenset()}, ((3,), (2,), (0,), (0,)), {0: (73,)}, None))
     with pytest.raises(ValueError, match="Pitch_60"):
         grammar.advance(t.PITCH(60))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_closeness_gives_the_groove_first_and_never_the_pitches_of_a_run(seed):
+    bar = g.PlanBar(g.Settings(g.METERS.index(Meter()), 4, 0, 0), g.Place(1, 0, 1, 0, False), ((0, 0),))
+    cell = ((0, 60, 12, 0), (12, 62, 3, 0), (15, 64, 3, 0), (24, 65, 6, 0))
+
+    def told(role, closeness):
+        return at_closeness(locked_brief(cell, role, bar), role, bar, closeness, Random(seed))
+
+    assert not any(told(g.BASS, 0).features) and not any(told(g.BASS, 0).codes_given)
+    assert told(g.BASS, 0.5).codes_given == (True, False) * 4
+    piano = told(g.PIANO, 0.5)
+    assert piano.features.mean_pitch and not piano.features.note_density and not any(piano.codes_given)
+    assert told(g.PIANO, 1).codes_given == (True, True, True, False, True, True, True, True)

@@ -58,8 +58,8 @@ def cover(
 ) -> Takes:
     """Rewrite every track that is not kept or dropped. `chords` is a progression, or a whole chart with headings.
 
-    At closeness 0 the model is given only the chords and a rough density; at 1, everything. `options` are those of
-    `bandstand.Options`.
+    At closeness 0 the model is given only the chords and a rough density; at 1, nearly everything. `options` are
+    those of `bandstand.Options`.
     """
     chosen = Options(**options)
     check_range(closeness, 0, 1, "closeness")
@@ -148,11 +148,9 @@ def _cell(order: Order, track: int, bar: int, opening: int, amounts: Amounts, se
     part, plan = parts.grid.parts[track], parts.grid.bars[bar]
     full = locked_brief(() if parts.leader(track, bar) in order.rewritten else part.cells[bar], part.role, plan)
     # Keyed on the section's letter, so that every statement of a section is told the same.
-    cell = at_closeness(full, part.role, order.closeness, Random(f"{seed} {track} {plan.place.letter}"))
+    cell = at_closeness(full, part.role, plan, order.closeness, Random(f"{seed} {track} {plan.place.letter}"))
     if parts.frame.song_bars[bar] in order.reharmonised and part.role != g.DRUMS:
-        cell = replace(
-            cell, codes_given=tuple(given and index % 2 == 0 for index, given in enumerate(cell.codes_given))
-        )
+        cell = cell.withholding(pitch=True)
     rule = parts.rule(track, bar, round(SEMITONES_HIGHER * amounts.higher))
     return restyled(replace(cell, content=rule, opening=opening), full.features, amounts)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bandstand.jobs.running import check_range
 from bandstand.song import Song, Tracks, select_tracks
 from tokenizer import grid
-from tokenizer.bandcondinet.features import DURATION_BINS, FEATURE_BINS, SPANS, ExpertFeatures
+from tokenizer.bandcondinet.features import DURATION_BINS, FEATURE_BINS, ExpertFeatures
 from tokenizer.bandcondinet.grammar import CellBrief
 from tokenizer.errors import BandstandError
 from tokenizer.headings import tune_name
@@ -95,11 +95,9 @@ def restyled(cell: CellBrief, full: ExpertFeatures, amounts: Amounts) -> CellBri
     bins = {
         name: min(max(round(value), 1), FEATURE_BINS[name] - 1) for name, value in moved.items() if getattr(full, name)
     }
-    rhythm, pitch = cell.codes_given[:2]
-    keeps_rhythm = not busier and not (longer and full.mean_duration)
+    moves_rhythm = bool(busier or (longer and full.mean_duration))
     return replace(
-        cell,
+        cell.withholding(rhythm=moves_rhythm, pitch=moves_rhythm or bool(higher)),
         density=min(max(cell.density + round(0.7 * busier), 1), grid.DENSITIES - 1),
         features=cell.features._replace(**bins),
-        codes_given=(rhythm and keeps_rhythm, pitch and keeps_rhythm and not higher) * SPANS,
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 from tokenizer import grid
 from tokenizer import tokens as t
@@ -38,6 +39,11 @@ class CellBrief:
     reference: Cell = ()
     codes_given: tuple[bool, ...] = (False,) * CODES  # rhythm and pitch by turns
     opening: int | None = None  # the New, Like or Same that an open cell starts with
+
+    def withholding(self, *, rhythm: bool = False, pitch: bool = False) -> CellBrief:
+        """Without those of its codes."""
+        withheld = zip(self.codes_given, cycle((rhythm, pitch)))
+        return replace(self, codes_given=tuple(given and not is_withheld for given, is_withheld in withheld))
 
 
 @dataclass(frozen=True)
