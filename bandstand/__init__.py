@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from bandstand.jobs.edit import arrange as arrange
     from bandstand.jobs.edit import extend as extend
     from bandstand.jobs.edit import retake as retake
+    from bandstand.jobs.genres import GENRES as GENRES
     from bandstand.jobs.restyle import Restyle as Restyle
     from bandstand.jobs.running import Options as Options
     from bandstand.jobs.running import Progress as Progress
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from bandstand.models import warm_up as warm_up
     from bandstand.song import Song as Song
     from tokenizer.errors import BandstandError as BandstandError
-    from tokenizer.theory import GENRES as GENRES
 
 _HOMES = {
     "bandstand.jobs.compose": ("compose",),
@@ -38,7 +38,7 @@ _HOMES = {
     "bandstand.song": ("Song",),
     "bandstand.training.dataset": ("WindowDataset", "collate"),
     "tokenizer.errors": ("BandstandError",),
-    "tokenizer.theory": ("GENRES",),
+    "bandstand.jobs.genres": ("GENRES",),
     "tokenizer.formats": ("BandCondiNetTokenizer", "SymPACTokenizer"),
     "modeling": ("BandCondiNet", "BandCondiNetConfig", "SymPAC", "SymPACConfig"),
     "modeling.processors": ("BandCondiNetLogitsProcessor", "SymPACLogitsProcessor"),

@@ -22,7 +22,7 @@ from tokenizer.sympac.sheet import OpenCell, Sheet
 from tokenizer.tokens import Vocabulary
 
 _HOP_BARS, _PLAN_HOP_BARS, _HARMONY_HOP_BARS = 8, 16, 8
-_PLAN_BARS_BEFORE, _HARMONY_BARS_BEFORE = 24, 4
+_PLAN_BARS_BEFORE, _HARMONY_BARS_BEFORE = 40, 4
 _BARS_OF_LAST_SECTION = 4
 # The most bars to write and to show before them, and whether there are context cells: the first that leaves room.
 _LAYOUTS = ((8, 8, True), (8, 4, True), (4, 2, True), (4, 3, False), (4, 1, False))

@@ -15,7 +15,12 @@ from tokenizer.cell_reader import CellReader
 from tokenizer.grammar import Grammar
 from tokenizer.tokens import Kind
 
-_TEMPERATURES = {t.POSITION: 0.95, t.TOUCH: 0.75, t.PITCH: 0.88, t.DRUM: 0.9, t.DYNAMIC: 0.6, t.CHORD: 0.85}
+_TEMPERATURES = {
+    **{t.POSITION: 0.95, t.TOUCH: 0.75, t.PITCH: 0.88, t.DRUM: 0.9, t.DYNAMIC: 0.6},
+    **{t.SAME: 0.7, t.LIKE: 0.7},
+    **{t.CHORD: 0.85, t.CHORDS_AS: 0.6, t.DENSITY: 0.95, t.BAND_AS: 0.6},
+    **{t.TEMPO: 0.8, t.FEEL: 0.8, t.PROGRAM: 0.8},
+}
 _GIVEN_NOTES_CLASH_PENALTY = 4.0
 
 
@@ -31,8 +36,8 @@ class Sampling:
     melody_temperature: float = 1.1  # multiplies those of a melody's notes
     min_p: float = 0.02  # within a kind, tokens this much less likely than its best are never drawn
     min_kind_p: float = 0.03
-    repeat_penalty: float = 0.7  # taken from the logit of each Same that repeats a recent bar
-    clash_penalty: float = 1.5  # taken from the logit of a pitch that is a semitone from one that sounds
+    repeat_penalty: float = 1.0  # taken from the logit of each Same that repeats a recent bar
+    clash_penalty: float = 2.5  # taken from the logit of a pitch that is a semitone from one that sounds
     drone_penalty: float = 0.4  # taken from a melody's last pitch, for each time running that it has been played
 
     def around_given_notes(self) -> Sampling:

@@ -251,6 +251,11 @@ def test_a_fill_and_a_crash_are_found_at_a_new_section():
     assert filled["a fill in other bars"] == 0
 
 
+def test_unison_counts_only_the_bars_that_both_instruments_play():
+    heard = habits(song(2, piano=blocks([(60, 64)]), guitar=blocks([(60, 67), (60, 64)])))
+    assert heard["guitar in unison with the piano"] == 0.5
+
+
 def test_drones_loops_gaps_and_flat_playing_are_counted():
     halting = line([60, 64, 67, 64], 6) + line([48, 60] * 6, start=48)
     heard = habits(song(4, melody=line([72] * 16), piano=halting, bass=line([36, 36, 36, 60], 48)))

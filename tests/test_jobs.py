@@ -291,3 +291,12 @@ def test_the_genres_own_instrument_never_rests(genre, role):
     levels = dict(zip(request.roles, lineup(request.forms, request.roles, genre), strict=True))
     assert [own for own, bars in levels.items() if all(0 not in bar for bar in bars)] == [role]
     assert role not in request.optional_roles(genre)
+
+
+def test_a_genre_that_is_not_offered_is_played_as_its_nearest_with_a_notice(sympac):
+    asked, nearest = (
+        bandstand.compose("verse 2", genre=name, tracks="bass", seed=0, model=sympac) for name in ("ambient", "pop")
+    )
+    assert "new age" not in bandstand.GENRES and events(asked.tracks[0]) == events(nearest.tracks[0])
+    assert "nearest, pop" in asked.notices[0] and not nearest.notices
+    assert bandstand.arrange(nearest, tracks="drums", genre="new age", seed=0, model=sympac).notices == asked.notices

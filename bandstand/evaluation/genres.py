@@ -9,8 +9,9 @@ import numpy as np
 from bandstand.evaluation.figures import Row, Target, mean
 from bandstand.evaluation.notes import Notes
 from bandstand.evaluation.trial import Trial
+from bandstand.jobs.genres import GENRES
 from tokenizer.song import Song
-from tokenizer.theory import FEELS, GENRES, QUALITIES, ROLES, STEPS_PER_QUARTER
+from tokenizer.theory import FEELS, QUALITIES, ROLES, STEPS_PER_QUARTER
 
 _QUICK_GENRES = ("rock", "jazz", "reggae")
 _LEAST_SPREAD = 0.15  # of a trait within a genre, so that one which hardly ever occurs decides nothing

@@ -47,6 +47,7 @@ def habits(song: Song) -> dict[str, float]:
         "melody on one pitch": average([into >= _DRONE_NOTES for run in runs for into in range(run)]),
         "melody stuck on one bar": average([cell == tune[n] == tune[n + 1] for n, cell in enumerate(tune[2:]) if cell]),
         "accompaniment on one note": average([*_on_one_note(notes, "piano"), *_on_one_note(notes, "guitar")]),
+        "guitar in unison with the piano": average(np.isin(_strikes(notes, "guitar"), _strikes(notes, "piano"))),
         "a busy part stops in mid-bar": average([stops for track in tracks for stops in _stops(track)]),
         "bass out of range": average((bass < _BASS_RANGE[0]) | (bass > _BASS_RANGE[1])),
         "spread of velocity in a track": average([track["velocity"].std() for track in tracks]),
@@ -68,6 +69,13 @@ def _on_one_note(notes: Notes, role: str) -> Iterator[bool]:
     for pitches in notes.played_by(role).by_bar("pitch"):
         if len(pitches) >= _BUSY_ONSETS:
             yield len(set(pitches % 12)) == 1
+
+
+def _strikes(notes: Notes, role: str) -> np.ndarray:
+    """Each note's time and pitch as one number, in the bars where piano and guitar both play."""
+    shared = np.intersect1d(notes.played_by("piano")["bar"], notes.played_by("guitar")["bar"])
+    part = notes.played_by(role).within(shared.tolist())
+    return 128 * part["time"] + part["pitch"]
 
 
 def _stops(track: Notes) -> Iterator[bool]:

@@ -8,7 +8,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bandstand.jobs.filling import fill
-from bandstand.jobs.players import PROGRAMS, check_in_band, dispensable, parse_instruments, slots_of
+from bandstand.jobs.genres import OPEN_GENRES, dispensable, genre_notices, played_as
+from bandstand.jobs.players import PROGRAMS, check_in_band, parse_instruments, slots_of
 from bandstand.jobs.running import Options, Step, Takes, check_range, run
 from bandstand.jobs.sections import appended
 from bandstand.song import FASTEST_BPM, SLOWEST_BPM
@@ -28,7 +29,6 @@ from tokenizer.theory import FEELS, GENRES, ROLES, SECTIONS, Key, Meter
 if TYPE_CHECKING:
     from modeling.composing import Composer
 
-_OPEN_GENRES = ("pop", "rock", "r&b", "country", "jazz", "electronic", "easy listening", "latin", "reggae", "blues")
 _OPEN_TEMPOS = range(1, len(grid.TEMPOS) - 1)
 _USUAL_SECTION_BARS, _USUAL_SONG_BARS = 8, 56  # for judging the work before the model has chosen
 
@@ -153,10 +153,10 @@ def form_brief(request: Request) -> FormBrief:
     )
     return FormBrief(
         {
-            GENRES.index(genre): frozenset(
+            GENRES.index(played_as(genre)): frozenset(
                 slot for slot, role in slots.items() if role in request.optional_roles(genre)
             )
-            for genre in ([request.genre] if request.genre else _OPEN_GENRES)
+            for genre in ([request.genre] if request.genre else OPEN_GENRES)
         },
         settings,
         {
@@ -183,6 +183,7 @@ def _compose(request: Request, composer: Composer) -> Iterator[Step]:
         replace(empty_track(role, outline.programs[slot]), name=role + " 2" * (slot % 2)) for slot, role in seated
     )
     song = Song(TICKS_PER_QUARTER, tracks, (), (), (), genre=GENRES[outline.genre], has_plan=True)
+    song = replace(song, notices=genre_notices(request.genre))
     yield from fill(appended(song, forms, like, range(len(tracks)), request.repeats), composer)
 
 

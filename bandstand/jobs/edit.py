@@ -12,6 +12,7 @@ import numpy as np
 
 from bandstand.jobs.compose import Request, form_brief, with_length
 from bandstand.jobs.filling import Filling, fill
+from bandstand.jobs.genres import genre_notices, played_as
 from bandstand.jobs.harmony import typed_chords
 from bandstand.jobs.lineup import lineup
 from bandstand.jobs.players import check_in_band, parse_instruments, slots_of
@@ -89,7 +90,9 @@ def arrange(
     check_in_band(list(programs), roles, "instruments")
     check_limit(len(song.tracks) + len(roles), MAX_TRACKS, "tracks", "tracks")
     chosen.check_work(len(roles) * len(song.bars))
-    song = replace(song, genre=parse_genre(genre)) if genre else song
+    if genre:
+        style = parse_genre(genre)
+        song = replace(song, genre=played_as(style), notices=(*song.notices, *genre_notices(style)))
     asked = typed_chords(song, chords, range(len(song.bars)))
     has_harmony = any(track.role not in ("melody", "drums") for track in song.tracks if len(track.notes))
     has_chosen_chords = "job" in song.settings or "chart" in song.settings

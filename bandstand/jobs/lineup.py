@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from bandstand.jobs.players import harmony_roles
+from bandstand.jobs.genres import harmony_roles
 from tokenizer.form import SectionForm
 
 _SILENT, _PLAYING = (0,), (1, 2, 3, 4)

@@ -12,11 +12,12 @@ from tokenizer.frame import Frame
 from tokenizer.grammar import FEEL_STEPS, CellRule
 from tokenizer.grid import Cell, Grid
 from tokenizer.placing import place
-from tokenizer.quantise import REGISTERS, Voicing, quantise
+from tokenizer.quantise import Voicing, quantise
 from tokenizer.song import Song
 from tokenizer.theory import STEPS_PER_QUARTER
 
-_LINE_RANGES = {g.MELODY: (55, 84), g.BASS: (24, 57)}
+# Where a new track plays. Left to itself, a piano or an organ may spend a whole song in its top octave.
+_NEW_RANGES = {g.MELODY: (55, 84), g.BASS: (24, 57), g.PIANO: (0, 86)}
 # A new accompanying track that plays seldom must play chords, or nobody would sound the harmony.
 _CHORD_VOICES = {g.PIANO: (1, 3, 3, 1, 1), g.GUITAR: (1, 3, 2, 1, 1), g.STRINGS: (1, 2, 1, 1, 1)}
 _KICK = 36
@@ -73,8 +74,8 @@ class Parts:
             pitch + int(self.frame.shifts[bar]) + self.voicings[track].octave for pitch in self._ranges[track]
         )
         is_new = not len(self.song.tracks[track].notes)
-        if part.role in REGISTERS and is_new:
-            lowest, highest = max(lowest, _LINE_RANGES[part.role][0]), min(highest, _LINE_RANGES[part.role][1])
+        if part.role in _NEW_RANGES and is_new:
+            lowest, highest = max(lowest, _NEW_RANGES[part.role][0]), min(highest, _NEW_RANGES[part.role][1])
         lowest = min(max(lowest + min(higher, 0), 0), 115)
         rule = CellRule(lowest, min(max(highest + max(higher, 0), lowest + 12), 127), steps)
         return replace(rule, voices=_CHORD_VOICES[part.role]) if is_new and part.role in _CHORD_VOICES else rule

@@ -20,8 +20,6 @@ PROGRAMS = {
     "strings": (48, 49, 50, 52, 61, 89),
     "drums": (0, 8, 16, 24, 25, 32, 40),
 }
-_GUITAR_GENRES = ("rock", "metal", "country", "folk", "blues", "reggae")
-_DRUMLESS_GENRES = ("classical", "new age", "folk")
 _VELOCITIES = (96, 80, 78, 94, 70, 92)  # in the order of the roles
 # From each program on: the lowest and highest pitch that sounds well.
 _RANGES = {
@@ -32,16 +30,6 @@ _RANGES = {
     80: (28, 96),
 }  # fmt: skip
 _LINE_REACH = 10  # semitones on each side of its middle that a melody or bass line needs
-
-
-def harmony_roles(genre: str) -> tuple[str, str]:
-    """The instrument that a genre is built on, and then the other."""
-    return ("guitar", "piano") if genre in _GUITAR_GENRES else ("piano", "guitar")
-
-
-def dispensable(genre: str) -> frozenset[str]:
-    """The roles that an open band may do without."""
-    return frozenset({"strings", harmony_roles(genre)[1], *["drums"] * (genre in _DRUMLESS_GENRES)})
 
 
 def pitch_range(program: int) -> tuple[int, int]:

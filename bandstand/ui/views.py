@@ -23,7 +23,7 @@ from tokenizer.limits import MAX_FILE_BYTES
 from tokenizer.names import METERS, instrument_name, parse_key, parse_meter, section_label
 from tokenizer.song import Track
 from tokenizer.spelling import spell_key
-from tokenizer.theory import ENERGIES, ROLES, Key, Meter
+from tokenizer.theory import ENERGIES, GENRES, ROLES, Key, Meter
 
 Json = dict[str, Any]
 
@@ -77,7 +77,7 @@ def song_view(song_id: str, kept: Kept, bars_to_come: int = 0) -> Json:
         ],
         "chords": [(seconds, symbol) for seconds, (_, symbol) in zip(change_seconds, changes, strict=True)],
         "tracks": [_track_view(song, *pair) for pair in zip(song.tracks, track_colours(song), strict=True)],
-        "genre": song.genre if song.genre in bandstand.GENRES and song.genre != "unknown" else None,
+        "genre": song.genre if song.genre in GENRES[1:] else None,
         "key": spell_key(song.key),
         "transpositions": [(step, spell_key(song.key.transposed(step))) for step in range(6, -6, -1)],
         "bpm": round(song.bpm, 1),
