@@ -23,6 +23,7 @@ from tokenizer.tokens import Vocabulary
 
 _HOP_BARS, _PLAN_HOP_BARS, _HARMONY_HOP_BARS = 8, 16, 8
 _PLAN_BARS_BEFORE, _HARMONY_BARS_BEFORE = 40, 4
+_MOST_PLANNED_BARS = 24
 _BARS_OF_LAST_SECTION = 4
 # The most bars to write and to show before them, and whether there are context cells: the first that leaves room.
 _LAYOUTS = ((8, 8, True), (8, 4, True), (4, 2, True), (4, 3, False), (4, 1, False))
@@ -54,9 +55,12 @@ class Composer:
 
     def plan(self, sheet: Sheet) -> None:
         """Settle every open chord and density."""
-        for bars in _hops(sheet, lambda bar: sheet.is_open(bar) or bar in sheet.open_chords, _PLAN_HOP_BARS):
+        phrases = _hops(sheet, lambda bar: sheet.is_open(bar) or bar in sheet.open_chords, _PLAN_HOP_BARS)
+        for bars in _joined(sheet, phrases):
             for bar in bars:
                 repeat_plan(sheet, bar)
+            if all(map(sheet.is_planned, bars)):
+                continue
             shown = range(max(bars.start - _PLAN_BARS_BEFORE, 0), bars.stop)
             for bar, read in zip(shown, self._read(sheet.plan_brief(shown), f"plan {bars}"), strict=True):
                 sheet.bars[bar] = sheet.bars[bar]._replace(chords=read.chords)
@@ -151,3 +155,15 @@ def _hops(sheet: Sheet, is_wanted: Callable[[int], bool], most: int) -> list[ran
 
     runs = [list(run) for start, run in groupby(range(len(sheet.bars)), phrase) if start is not None]
     return [range(run[0], run[-1] + 1) for run in runs]
+
+
+def _joined(sheet: Sheet, phrases: list[range]) -> list[range]:
+    """Neighbouring phrases share a window, unless the second may be about to copy the first."""
+    runs: list[range] = []
+    for phrase in phrases:
+        fits = runs and runs[-1].stop == phrase.start and len(runs[-1]) + len(phrase) <= _MOST_PLANNED_BARS
+        if fits and (sheet.repeats == "free" or not any(sheet.first_statement(bar) in runs[-1] for bar in phrase)):
+            runs[-1] = range(runs[-1].start, phrase.stop)
+        else:
+            runs.append(phrase)
+    return runs

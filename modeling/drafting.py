@@ -13,7 +13,7 @@ from tokenizer.cells import SOURCE_ORDER
 from tokenizer.sympac.reader import SymPACReader
 
 _HINT = HEAD_CUES.index("hint")
-_WHILE_ALIKE, _ONCE_ASTRAY = 7, 3  # tokens; each adds about an eighth to a pass
+_WHILE_ALIKE, _ONCE_ASTRAY = 7, 2  # tokens; each adds about an eighth to a pass
 
 
 def draft(reader: SymPACReader) -> Chunk:

@@ -34,10 +34,10 @@ class OneSong:
         return g.Grid(0, plan(6), (g.Part(g.MELODY, 73, tune), g.Part(PIANO, 0, (TRIAD, ()) * 3)))
 
 
-def test_the_baseline_is_charged_for_each_note_and_for_no_prompt():
+def test_the_baseline_writes_a_token_for_each_note_and_one_for_a_repeated_cell():
     grid = g.Grid(0, plan(2), (g.Part(PIANO, 0, (TRIAD, TRIAD)),))
     # Bar Track New Position Touch Pitch Pitch Pitch, then Bar Track Same, then Bar EOS.
-    assert tokens_without_bpe(grid) == (13, 18)
+    assert tokens_without_bpe(grid)[1] == 13
 
 
 def test_the_uncached_baseline_samples_the_steps_of_the_very_same_cover():

@@ -23,6 +23,7 @@ from bandstand.training.prepare import prepare
 from bandstand.training.setup import samples_for
 from bandstand.training.tidy import tidy
 from bandstand.training.train import train
+from tokenizer.theory import GENRES
 
 CLEAN = next(Path(__file__).parent.glob("fixtures/**/clean.mid"))
 
@@ -57,7 +58,7 @@ def test_the_test_split_is_never_packed(tmp_path):
         (tmp_path / f"{name}.mid").write_bytes(CLEAN.read_bytes())
     (tmp_path / "labels.csv").write_text("file,split,genre\na.mid,train,Jazz\nb.mid,validation,\nc.mid,test,Rock\n")
     assert prepare([tmp_path], tmp_path / "data", tmp_path / "labels.csv", 1).songs == {"train": 1, "validation": 1}
-    assert bandstand.GENRES[PackedSongs(tmp_path / "data/train.npz")[0].genre] == "jazz"
+    assert GENRES[PackedSongs(tmp_path / "data/train.npz")[0].genre] == "jazz"
 
 
 def test_doublings_and_freely_played_songs_stay_out_of_training():

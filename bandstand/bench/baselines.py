@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -16,42 +17,45 @@ from tokenizer import tokens as t
 from tokenizer.bandcondinet.conditions import conditions
 from tokenizer.bandcondinet.grammar import CoverBrief
 from tokenizer.grid import Grid
-from tokenizer.sympac.reader import SymPACReader
 from tokenizer.sympac.whole import encode
 from tokenizer.tokens import Vocabulary
 
 PROMPT_TOKENS, NEW_TOKENS = 400, 200
 STEPS_PER_TIMING = 40
+_LONGEST_SONG_TOKENS = 32768
 _SIZE = ("hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads", "num_key_value_heads")
 
 
 def tokens_without_bpe(grid: Grid) -> tuple[int, int]:
-    """The tokens of a song's bars, without its prompt: with Same tokens, and with every repeated cell spelled out."""
-    reader = SymPACReader(Vocabulary(t.SYMPAC_KINDS))
-    tokens, repeated = encode(grid, reader.vocabulary), 0
-    for token in tokens:
-        reader.advance(token)
-        if token in t.SAME.ids and reader.cell:
-            repeated += len(reader.cell.tokens)
-    count = len(tokens) - tokens.index(t.END_OF_PROMPT()) - 1
-    return count, count + repeated
+    """How many tokens a song's prompt has, and how many its bars, in which one Same stands for a repeated cell."""
+    tokens = encode(grid, Vocabulary(t.SYMPAC_KINDS))
+    prompt = tokens.index(t.END_OF_PROMPT()) + 1
+    return prompt, len(tokens) - prompt
 
 
-def stock_seconds_per_token(config: SymPACConfig, device: torch.device) -> float:
-    """A random Llama of this size under stock `generate()`, on one thread or on all, whichever is faster."""
-    sizes = {name: getattr(config, name) for name in _SIZE}
-    model = LlamaForCausalLM(LlamaConfig(vocab_size=t.SYMPAC_KINDS[-1].stop, **sizes)).to(device).eval()  # type: ignore[arg-type]
-    prompt = torch.arange(PROMPT_TOKENS, device=device)[None]
+class StockLlama:
+    """A random Llama of SymPAC's size under stock `generate()`, on one thread or on all, whichever is faster."""
 
-    def seconds(tokens: int) -> float:
-        return timed(lambda: model.generate(prompt, do_sample=True, max_new_tokens=tokens, eos_token_id=None))[0]  # type: ignore[misc]
+    def __init__(self, config: SymPACConfig, device: torch.device) -> None:
+        sizes = {name: getattr(config, name) for name in _SIZE}
+        plain = LlamaConfig(vocab_size=t.SYMPAC_KINDS[-1].stop, max_position_embeddings=_LONGEST_SONG_TOKENS, **sizes)
+        self._model = LlamaForCausalLM(plain).to(device).eval()  # type: ignore[arg-type]
+        paces = {threads: self._pace(threads) for threads in {1, torch.get_num_threads()}}
+        self._threads = min(paces, key=paces.__getitem__)
+        self.short_pace = paces[self._threads]  # seconds a token in a short context, without reading the prompt
 
-    threads, paces = torch.get_num_threads(), []
-    for count in sorted({1, threads}):  # the last leaves torch as it was
-        torch.set_num_threads(count)
-        seconds(2)
-        paces.append((seconds(1 + NEW_TOKENS) - seconds(1)) / NEW_TOKENS)
-    return min(paces)
+    def seconds(self, prompt_tokens: int, new_tokens: int, threads: int | None = None) -> float:
+        prompt = torch.arange(prompt_tokens, device=self._model.device)[None] % self._model.config.vocab_size
+        usual = torch.get_num_threads()
+        torch.set_num_threads(threads or self._threads)
+        generate = partial(self._model.generate, do_sample=True, max_new_tokens=new_tokens, eos_token_id=None)  # type: ignore[misc]
+        seconds, _ = timed(lambda: generate(prompt))
+        torch.set_num_threads(usual)
+        return seconds
+
+    def _pace(self, threads: int) -> float:
+        _, longer, shorter = (self.seconds(PROMPT_TOKENS, count, threads) for count in (2, 1 + NEW_TOKENS, 1))
+        return (longer - shorter) / NEW_TOKENS
 
 
 class UncachedCost(BandCondiNetEngine):

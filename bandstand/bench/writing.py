@@ -22,19 +22,18 @@ _RETAKEN = ("21-24", "49-52", "77-80")
 
 def against_baselines(models: Models) -> Iterator[Row]:
     models.warm_up()
-    seconds, song = timed(lambda: models.compose(64))
-    notes, model = note_count(song), engine_for("sympac", models.sympac).model
-    pace = baselines.stock_seconds_per_token(model.config, model.device)
-    counts = baselines.tokens_without_bpe(Parts.of(song).grid)
-    for name, tokens in zip(("with Same tokens", "with repeats spelled out"), counts, strict=True):
-        yield at_least(
-            f"Compose 64 bars, five tracks; baseline {name}",
-            _pace(notes, seconds),
-            f"{notes / (tokens * pace):,.0f} notes/s: stock `generate()`, {tokens:,} tokens at {1000 * pace:.2f} ms "
-            f"(timed on {baselines.NEW_TOKENS})",
-            tokens * pace / seconds,
-            8,
-        )
+    model = engine_for("sympac", models.sympac).model
+    stock = baselines.StockLlama(model.config, model.device)
+    times, songs = zip(*(timed(partial(models.compose, 64, seed)) for seed in _SEEDS), strict=True)
+    seconds, notes, song = fmean(times), round(fmean(map(note_count, songs))), songs[0]
+    counts = [baselines.tokens_without_bpe(Parts.of(each).grid) for each in songs]
+    prompt, tokens = (round(fmean(column)) for column in zip(*counts, strict=True))
+    whole, short = stock.seconds(prompt, tokens), stock.short_pace * tokens
+    ours = _pace(notes, seconds)
+    baseline = f"{notes / whole:,.0f} notes/s: stock `generate()`, {tokens:,} tokens in {whole:.1f} s"
+    yield at_least("Compose 64 bars, five tracks", ours, baseline, whole / seconds, 8)
+    baseline = f"{notes / short:,.0f} notes/s: {1000 * stock.short_pace:.2f} ms a token"
+    yield Row("The same, if the baseline's context never grew", ours, baseline, f"{short / seconds:.1f}x")
     playing = sum(bar.meter.beats * 60 / bar.bpm for bar in song.bars)
     yield at_least("The same, against playing it", f"{seconds:.1f} s", f"{playing:.0f} s", playing / seconds, 5)
 
@@ -83,11 +82,11 @@ def _scaling(models: Models) -> list[Row]:
 
 def retaking(models: Models) -> Iterator[Row]:
     models.warm_up()
-    song = models.compose(100)
-    whole, _ = timed(lambda: bandstand.cover(song, seed=1, model=models.bandcondinet))
-    retake = partial(bandstand.retake, song, seed=2, model=models.sympac)
+    songs = [models.compose(100, seed) for seed in _SEEDS]
+    whole = fmean(timed(partial(bandstand.cover, song, seed=1, model=models.bandcondinet))[0] for song in songs)
     for what, tracks in (("every track", None), ("the bass", ["bass"])):
-        part = fmean(timed(partial(retake, bars=bars, tracks=tracks))[0] for bars in _RETAKEN)
+        retake = partial(bandstand.retake, tracks=tracks, seed=2, model=models.sympac)
+        part = fmean(timed(partial(retake, song, bars=bars))[0] for song in songs for bars in _RETAKEN)
         name = f"Retake four bars of {what} in 100"
         yield at_most(name, f"{part:.3f} s", f"{whole:.2f} s: covering the song", part / whole, 0.1)
 

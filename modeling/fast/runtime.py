@@ -88,7 +88,7 @@ class Stream:
 
     def _allocate(self, capacity: int) -> None:
         shape = self._network.shape
-        self.cache = np.zeros((2, shape.layers, 1, shape.heads, capacity, shape.head_width), np.float32)
+        self.cache = np.empty((2, shape.layers, 1, shape.heads, capacity, shape.head_width), np.float32)
         for part, layers in zip(("keys", "values"), self.cache, strict=True):
             for number, layer in enumerate(layers):
                 self.receive(f"grown_{part}_{number}", self.share(f"{part}_{number}", layer))
