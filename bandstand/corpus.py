@@ -25,7 +25,7 @@ def midi_files(*sources: Path) -> Iterator[tuple[str, bytes]]:
     """
     for source in map(Path, sources):
         if source.is_dir():
-            for path in sorted(path for path in source.rglob("*") if path.is_file()):
+            for path in _files_under(source):
                 yield from _contents(path, path.relative_to(source).as_posix())
         elif not source.is_file():
             raise BandstandError(f"There is no file or folder at {source}.")
@@ -37,14 +37,26 @@ def midi_files(*sources: Path) -> Iterator[tuple[str, bytes]]:
 
 def read_labels(csv: Path) -> dict[str, dict[str, str]]:
     """The rows of a table of labels, keyed by its `file` column."""
+    return {row["file"]: row for row in label_rows(csv)}
+
+
+def label_rows(csv: Path) -> Iterator[dict[str, str]]:
     try:
         with Path(csv).open(newline="", encoding="utf-8-sig") as stream:
             table = csv_module.DictReader(stream, restval="")
             if "file" not in (table.fieldnames or ()):
                 raise BandstandError(f"{csv} has no column named 'file'.")
-            return {row["file"]: row for row in table}
+            yield from table
     except (OSError, UnicodeDecodeError, csv_module.Error) as error:
         raise BandstandError(f"{csv} cannot be read as a table of labels: {error}") from error
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.glob("*")):
+        if path.is_file():
+            yield path
+        elif not path.is_symlink():
+            yield from _files_under(path)
 
 
 def _contents(path: Path, name: str) -> Iterator[tuple[str, bytes]]:
@@ -63,7 +75,8 @@ def _contents(path: Path, name: str) -> Iterator[tuple[str, bytes]]:
 
 def _tar_members(path: Path) -> Iterator[tuple[str, bytes]]:
     with tarfile.open(path) as archive:
-        for member in archive:
+        while member := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]  # or it would remember every one
             if member.isfile() and _is_midi(member.name) and (stream := archive.extractfile(member)):
                 yield member.name.removeprefix("./"), stream.read(MAX_FILE_BYTES + 1)
 

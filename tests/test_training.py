@@ -1,10 +1,14 @@
 import copy
 import json
+import os
 import re
+import shutil
+import socket
 import subprocess
 import sys
 import tarfile
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from random import Random
 
@@ -16,6 +20,8 @@ from transformers import AutoModel, Trainer, TrainingArguments
 
 import bandstand
 from bandstand.cli import main
+from bandstand.corpus import midi_files
+from bandstand.training import analysed
 from bandstand.training import train as training
 from bandstand.training.options import TrainingOptions
 from bandstand.training.packed import PackedSongs
@@ -61,6 +67,56 @@ def test_the_test_split_is_never_packed(tmp_path):
     assert GENRES[PackedSongs(tmp_path / "data/train.npz")[0].genre] == "jazz"
 
 
+def contents(data):
+    splits = PackedSongs(data / "train.npz"), PackedSongs(data / "validation.npz")
+    return [([songs[n] for n in range(len(songs))], songs.weights.tolist()) for songs in splits]
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    """Three arrangements of one song that lie shards apart, four other songs, and a shard's worth of bad files."""
+    song, folder = bandstand.analyze(CLEAN), tmp_path / "songs"
+    folder.mkdir()
+    for number, name in enumerate(["a.1", "a.2", "a", "b", "c", os.fsdecode(b"d\xe9"), "e"]):
+        song.at_tempo(60 + 20 * number).save(folder / f"{name}.mid")
+    for name in ("a.3", "a.4"):
+        (folder / f"{name}.mid").write_text(name)
+    return folder
+
+
+def test_shards_hold_what_one_file_would_and_replace_earlier_ones(corpus, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(analysed, "SHARD_FILES", 2)
+        report = prepare([corpus], tmp_path / "data", workers=1)
+    sharded = contents(tmp_path / "data")
+    assert (tmp_path / "data/train-2.npz").exists()
+    assert sorted(sharded[0][1] + sharded[1][1]) == [1 / 3] * 3 + [1] * 4
+    assert prepare([corpus], tmp_path / "data", workers=1) == report and contents(tmp_path / "data") == sharded
+    assert not (tmp_path / "data/train-1.npz").exists()
+
+
+def test_preparing_reads_a_shard_at_a_time_and_goes_on_after_a_stop(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(analysed, "SHARD_FILES", 2)
+
+    def stopping(*sources):
+        yield from islice(midi_files(*sources), 6)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("bandstand.training.prepare.midi_files", stopping)
+        prepare([corpus], tmp_path / "data", workers=1)
+    assert len(list(tmp_path.glob("data/*/*.npz"))) == 3 and not (tmp_path / "data/train.npz").exists()
+
+    bandstand.analyze(CLEAN).at_tempo(200).save(corpus / "b.mid")  # which lies in the third shard
+    written = []
+    with monkeypatch.context() as patch:
+        patch.setattr(analysed, "write_whole", lambda path, data: written.append(path.write_bytes(data)))
+        report = prepare([corpus], tmp_path / "data", workers=1)
+    assert len(written) == 3 and not list(tmp_path.glob("data/*/"))
+    assert prepare([corpus], tmp_path / "afresh", workers=1) == report
+    assert contents(tmp_path / "data") == contents(tmp_path / "afresh")
+
+
 def test_doublings_and_freely_played_songs_stay_out_of_training():
     song = bandstand.analyze(CLEAN)
     assert len(tidy(replace(song, tracks=(*song.tracks, replace(song.tracks[0], doubles=0)))).parts) == 4
@@ -90,6 +146,30 @@ def test_a_run_that_is_killed_resumes_exactly_and_learns(prepared, tmp_path, mon
     loaded = AutoModel.from_pretrained(tmp_path / "parts")
     batch = samples_for(loaded, prepared[0] / "train.npz").batch(Random(0), 768)
     assert loaded(**{name: torch.from_numpy(array) for name, array in batch.items()}).loss.isfinite()
+
+
+@pytest.mark.parametrize("model", ["sympac", "bandcondinet"])
+def test_two_processes_resume_a_run_and_learn_what_one_would(prepared, tmp_path, model):
+    def options(name, steps):
+        return replace(tiny(model, prepared[0], tmp_path / name, steps), batch_tokens=6144)
+
+    train(options("one", 1))
+    shutil.copytree(tmp_path / "one", tmp_path / "two")
+    alone = train(options("one", 4))
+    before = load_file(tmp_path / "two/model.safetensors")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = f"-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port {port} -m bandstand"
+    flags = "--preset tiny --steps 4 --batch-tokens 6144 --decay 0 --device cpu"
+    command = [sys.executable, *launch.split(), "train", model, "--data", prepared[0], "-o", tmp_path / "two"]
+    result = subprocess.run([*command, *flags.split()], capture_output=True, text=True, timeout=300)
+    assert result.stdout.count(f"4 steps, {alone.tokens:,} tokens") == 1, result.stderr
+
+    def learned(name):
+        weights = load_file(tmp_path / name / "model.safetensors")
+        return torch.cat([(weights[key] - before[key]).float().flatten() for key in before])
+
+    assert (learned("two") - learned("one")).norm() < 0.05 * learned("one").norm()
 
 
 def test_training_does_not_overwrite_a_model(prepared, tmp_path):

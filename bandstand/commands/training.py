@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from argparse import ArgumentTypeError, Namespace
 from dataclasses import fields
 from importlib import import_module
@@ -35,7 +36,7 @@ def add_commands(commands: Any) -> None:
     train.add_argument(
         "--decay", type=float, help="the share of the budget over which the rate falls; 0.25 unless given"
     )
-    train.add_argument("--batch-tokens", type=int)
+    train.add_argument("--batch-tokens", type=int, help="a step's tokens, over all processes")
     train.add_argument("--song-share", type=float, help="learn from only this share of the songs")
     train.add_argument("--compile", action="store_true", help="faster, with a C++ compiler")
     train.add_argument("--seed", type=int)
@@ -61,6 +62,7 @@ def _prepare(arguments: Namespace) -> None:
 
 
 def _train(arguments: Namespace) -> None:
+    from accelerate import PartialState
     from transformers.utils.logging import disable_progress_bar
 
     from bandstand.training.setup import starting_point
@@ -77,11 +79,17 @@ def _train(arguments: Namespace) -> None:
     if (options.data / "train.npz").exists():
         log = train(options)
         after = log.losses[-1][1]
+    elif int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise BandstandError("Several processes need prepared data: run `bandstand prepare` first.")
     else:
         from bandstand.training.fine_tune import fine_tune
 
         report, log = fine_tune(options)
         after = min(loss for _, loss in log.losses)
         print(report)
-    print(f"{log.step:,} steps, {log.tokens:,} tokens, {log.seconds / 60:.1f} minutes. Saved in {options.output}.")
-    print(f"Loss on the songs set aside: {log.losses[0][1]:.3f} nats a note before, {after:.3f} after.")
+    state = PartialState()
+    state.print(
+        f"{log.step:,} steps, {log.tokens:,} tokens, {log.seconds / 60:.1f} minutes. Saved in {options.output}."
+    )
+    state.print(f"Loss on the songs set aside: {log.losses[0][1]:.3f} nats a note before, {after:.3f} after.")
+    state.destroy_process_group()

@@ -58,24 +58,38 @@ def save(path: Path, songs: Sequence[Packed], weights: Sequence[float]) -> None:
     arrays["sizes"] = np.array([[len(song[name]) for name in _TABLES] for song in songs])
     arrays["genres"] = np.array([song["genre"] for song in songs])
     arrays["weights"] = np.array(weights)
-    partial = path.with_suffix(".partial")
-    with zipfile.ZipFile(partial, "w", zipfile.ZIP_LZMA) as archive:
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_LZMA) as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array)
-    partial.replace(path)
+
+
+def shard_path(first: Path, number: int) -> Path:
+    """A split is train.npz, train-1.npz, train-2.npz and so on."""
+    return first.with_stem(f"{first.stem}-{number}") if number else first
+
+
+def shard_paths(first: Path) -> list[Path]:
+    """Those that exist, in order."""
+    later = (path for path in first.parent.glob(f"{first.stem}-*.npz") if path.stem.rpartition("-")[2].isdecimal())
+    return [first] * first.is_file() + sorted(later, key=lambda path: (len(path.name), path.name))
 
 
 class PackedSongs(Sequence[Grid]):
-    """One split. `weights` says how often each song should be drawn."""
+    """One split, from its first shard's path. `weights` says how often each song should be drawn."""
 
     def __init__(self, path: Path) -> None:
         if not path.is_file():
             raise BandstandError(f"There is no prepared data at {path}: run `bandstand prepare` first.", "data")
-        with np.load(path) as arrays:
-            self._tables = {name: arrays[name] for name in _TABLES}
-            self._edges = np.cumsum(np.pad(arrays["sizes"], ((1, 0), (0, 0))), axis=0)
-            self.genres, self.weights = arrays["genres"], arrays["weights"]
+        pieces: dict[str, list[np.ndarray]] = {}
+        for shard in shard_paths(path):
+            with np.load(shard) as stored:
+                for name, array in stored.items():
+                    pieces.setdefault(name, []).append(array)
+        arrays = {name: np.concatenate(pieces.pop(name)) for name in list(pieces)}
+        self._tables = {name: arrays[name] for name in _TABLES}
+        self._edges = np.cumsum(np.pad(arrays["sizes"], ((1, 0), (0, 0))), axis=0)
+        self.genres, self.weights = arrays["genres"], arrays["weights"]
 
     def __len__(self) -> int:
         return len(self.genres)

@@ -1,4 +1,7 @@
-"""`bandstand train`: one model, to a time budget, resumable exactly. Needs neither miditok, symusic nor gradio."""
+"""`bandstand train`: one model, to a time budget, resumable exactly. Needs neither miditok, symusic nor gradio.
+
+Under `accelerate launch` the processes share each step's batch. All go by the first one's clock, and it alone saves.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -16,7 +20,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.utils import broadcast_object_list
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
@@ -64,7 +69,10 @@ class Batches(Dataset[Batch]):
 
 def train(options: TrainingOptions) -> Log:
     """Train until the budget is spent. `options.output` holds a loadable model after every save."""
-    return Run(options).finish()
+    run = Run(options)
+    log = run.finish()
+    run.accelerator.wait_for_everyone()
+    return log
 
 
 def refuse_to_overwrite(output: Path) -> None:
@@ -86,7 +94,9 @@ def loss_per_note(model: MusicModel, samples: Samples, windows: int = _VALIDATIO
 class Run:
     def __init__(self, options: TrainingOptions) -> None:
         self.options = options
-        self.accelerator = Accelerator(cpu=options.device == "cpu")
+        # A batch without a bar line leaves the Cross-Track Transformer unused.
+        unused = DistributedDataParallelKwargs(find_unused_parameters=options.model == "bandcondinet")
+        self.accelerator = Accelerator(cpu=options.device == "cpu", mixed_precision="no", kwargs_handlers=[unused])
         self.device = self.accelerator.device
         self.on_cpu = self.device.type == "cpu"
         has_bf16 = torch.cpu._is_avx512_bf16_supported() if self.on_cpu else torch.cuda.is_bf16_supported()
@@ -100,6 +110,7 @@ class Run:
             if not state and not options.start_from:
                 train_vqvae(self.model, self.samples, options)
             self.model.vqvae.requires_grad_(False)
+        self.parallel = self.accelerator.prepare_model(self.model)  # which gives all the first process's weights
         self.average = copy.deepcopy(self.model).eval()
         self.optimizers = optimizers(self.model, self.dtype)
         self.peak_rates = [optimizer.param_groups[0]["lr"] * options.learning_rate for optimizer in self.optimizers]
@@ -107,22 +118,24 @@ class Run:
         if state:
             self._restore(state)
         else:
-            self.log.losses.append((0, loss_per_note(self.average, self.validation)))
+            self._validate()
         self._speed_up()
 
     def finish(self) -> Log:
         options, log = self.options, self.log
-        batch_tokens = options.batch_tokens or (_CPU_BATCH_TOKENS if self.on_cpu else _GPU_BATCH_TOKENS)
-        passes = max(batch_tokens // _CPU_PASS_TOKENS, 1) if self.on_cpu else 1
+        usual, in_a_pass = (_CPU_BATCH_TOKENS, _CPU_PASS_TOKENS) if self.on_cpu else (_GPU_BATCH_TOKENS,) * 2
+        batch_tokens = options.batch_tokens // self.accelerator.num_processes if options.batch_tokens else usual
+        passes = max(batch_tokens // in_a_pass, 1)
         batches = self._batches(batch_tokens // passes, log.step * passes)
         between_saves = _SECONDS_BETWEEN_CHECKS if options.stop_early else _SECONDS_BETWEEN_SAVES
         saved_at, saved_step = log.seconds, -1
         clock, cpu_clock = time.monotonic() - log.seconds, time.process_time() - log.cpu_seconds
         self.model.train()
-        with tqdm(total=100, desc="Training", bar_format="{l_bar}{bar}| {elapsed}{postfix}", mininterval=1) as bar:
+        layout, is_quiet = "{l_bar}{bar}| {elapsed}{postfix}", not self.accelerator.is_main_process
+        with tqdm(total=100, desc="Training", bar_format=layout, mininterval=1, disable=is_quiet) as bar:
             while self._spent() < 1 and not self._has_turned():
                 loss = self._step([next(batches) for _ in range(passes)])
-                log.seconds, log.cpu_seconds = time.monotonic() - clock, time.process_time() - cpu_clock
+                log.seconds, log.cpu_seconds = self._agreed(time.monotonic() - clock), time.process_time() - cpu_clock
                 if log.seconds - saved_at >= between_saves:
                     self.save()
                     saved_at, saved_step = log.seconds, log.step
@@ -136,7 +149,9 @@ class Run:
         """Every file is replaced whole, so a kill at any moment loses only the steps since the last save."""
         log, output = self.log, self.options.output
         if log.losses[-1][0] != log.tokens:
-            log.losses.append((log.tokens, loss_per_note(self.average, self.validation)))
+            self._validate()
+        if not self.accelerator.is_main_process:
+            return
         output.mkdir(parents=True, exist_ok=True)
         for abandoned in output.glob(".saving-*"):  # by a run that was killed while it saved
             shutil.rmtree(abandoned)
@@ -158,6 +173,13 @@ class Run:
                 path.replace(output / path.name)
         write_whole(output / LOG_FILE, json.dumps(vars(log)).encode())
 
+    def _validate(self) -> None:
+        self.log.losses.append((self.log.tokens, self._agreed(loss_per_note(self.average, self.validation))))
+
+    def _agreed(self, value: float) -> float:
+        """The first process's value, so that all stop and save together."""
+        return broadcast_object_list([value])[0]
+
     def _export(self, model: MusicModel, folder: Path) -> None:
         copy.deepcopy(model).half().save_pretrained(folder, max_shard_size="15MB", with_tokenizer=False)
         (folder / TOKENIZER_FILE).write_text(self.tokenizer, "utf-8")
@@ -165,7 +187,7 @@ class Run:
     def _saved_state(self) -> dict[str, Any] | None:
         refuse_to_overwrite(self.options.output)
         path = self.options.output / STATE_FILE
-        return torch.load(path, map_location=self.device, weights_only=True) if path.exists() else None
+        return torch.load(path, map_location="cpu", weights_only=True) if path.exists() else None
 
     def _restore(self, state: dict[str, Any]) -> None:
         try:
@@ -187,20 +209,26 @@ class Run:
             self.model.get_submodule("musical_bias").compile(dynamic=False if is_sympac else None)
 
     def _batches(self, tokens: int, first: int) -> Iterator[dict[str, Tensor]]:
-        workers = 0 if self.on_cpu else max((os.cpu_count() or 1) - 2, 1)
-        batches = Batches(self.samples, tokens, self.options.seed)
-        return iter(DataLoader(batches, None, sampler=count(first), num_workers=workers, pin_memory=not self.on_cpu))
+        """This process's turns, from its `first` on."""
+        processes, own = self.accelerator.num_processes, self.accelerator.process_index
+        cores = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        workers = 0 if self.on_cpu else max(cores - 2, 1)
+        batches, turns = Batches(self.samples, tokens, self.options.seed), count(first * processes + own, processes)
+        return iter(DataLoader(batches, None, sampler=turns, num_workers=workers, pin_memory=not self.on_cpu))
 
     def _step(self, batches: list[dict[str, Tensor]]) -> float:
         options, log = self.options, self.log
         rate = min((log.step + 1) / _WARM_UP_STEPS, (1 - self._spent()) / max(options.decay, 1e-9), 1)
         total = torch.zeros((), device=self.device)
         for batch in batches:
-            log.tokens += int(batch["input_ids"].count_nonzero())
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
-                loss = self.model(**{name: x.to(self.device, non_blocking=True) for name, x in batch.items()}).loss
-            self.accelerator.backward(loss / len(batches))
+            inputs = {name: x.to(self.device, non_blocking=True) for name, x in batch.items()}
+            with nullcontext() if batch is batches[-1] else self.accelerator.no_sync(self.parallel):
+                with torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
+                    loss = self.parallel(**inputs).loss
+                self.accelerator.backward(loss / len(batches))
             total += loss.detach()
+        tokens = torch.stack([batch["input_ids"].count_nonzero() for batch in batches]).sum()
+        log.tokens += int(self.accelerator.reduce(tokens.to(self.device), "sum"))
         self.accelerator.clip_grad_norm_(self.model.parameters(), 1.0)
         for optimizer, peak in zip(self.optimizers, self.peak_rates, strict=True):
             optimizer.param_groups[0]["lr"] = peak * rate
