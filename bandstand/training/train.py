@@ -20,7 +20,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
@@ -94,9 +94,7 @@ def loss_per_note(model: MusicModel, samples: Samples, windows: int = _VALIDATIO
 class Run:
     def __init__(self, options: TrainingOptions) -> None:
         self.options = options
-        # A batch without a bar line leaves the Cross-Track Transformer unused.
-        unused = DistributedDataParallelKwargs(find_unused_parameters=options.model == "bandcondinet")
-        self.accelerator = Accelerator(cpu=options.device == "cpu", mixed_precision="no", kwargs_handlers=[unused])
+        self.accelerator = Accelerator(cpu=options.device == "cpu", mixed_precision="no")
         self.device = self.accelerator.device
         self.on_cpu = self.device.type == "cpu"
         has_bf16 = torch.cpu._is_avx512_bf16_supported() if self.on_cpu else torch.cuda.is_bf16_supported()
