@@ -15,6 +15,7 @@ from bandstand.jobs.lineup import lineup
 from bandstand.jobs.parts import Parts
 from bandstand.jobs.players import pitch_range
 from tokenizer.midi import read_midi
+from tokenizer.placing import empty_track
 from tokenizer.song import BEND, CONTROL
 from tokenizer.spelling import spell_key
 from tokenizer.theory import ROLES
@@ -269,10 +270,11 @@ def test_a_cover_says_when_there_was_nothing_to_keep(bandcondinet, keep, is_told
     assert any("to keep" in notice for notice in cover.notices) == is_told
 
 
-def test_written_notes_are_shaded_but_read_back_at_their_levels():
-    parts = Parts.of(bandstand.analyze(CLEAN))
-    cell = tuple((3 * step, 60 + step % 5, 3, 0) for step in range(16))
-    song = parts.placed({1: dict.fromkeys(range(8), cell)})
+def test_written_notes_are_shaded_unless_their_track_is_even_and_read_back_at_their_levels():
+    even, cell = bandstand.analyze(CLEAN), tuple((3 * step, 60 + step % 5, 3, 0) for step in range(16))
+    written = {1: dict.fromkeys(range(8), cell)}
+    assert len(set(Parts.of(even).placed(written).tracks[1].notes["velocity"])) == 1
+    song = Parts.of(replace(even, tracks=(even.tracks[0], empty_track("piano", 0)))).placed(written)
     velocities = song.tracks[1].notes["velocity"].reshape(8, 16)
     assert velocities[:, ::4].mean() > velocities[:, 1::2].mean() + 2
     assert set(Parts.of(song).grid.parts[1].cells) == {cell}

@@ -7,12 +7,21 @@ from __future__ import annotations
 
 import numpy as np
 
+from tokenizer.song import Track
 from tokenizer.theory import STEPS_PER_QUARTER
 
 # Velocity on the bar line, on another beat, on another eighth, and between those.
 _PITCHED, _CYMBALS = np.array([3, 1, -1, -3]), np.array([5, 4, -3, -5])
 _TIMEKEEPERS = (42, 44, 51, 54, 69, 70)  # hi-hats, ride, tambourine and shakers
 _UNEVENNESS = 3
+_EVEN_BELOW = 0.25  # the share of notes that are louder or softer than the last of their pitch
+
+
+def is_even(track: Track) -> bool:
+    """Whether a track's notes are struck alike, as a sequencer's often are. New notes among them should be too."""
+    notes = track.notes[np.argsort(track.notes["pitch"], kind="stable")]
+    changes = np.diff(notes["velocity"])[np.diff(notes["pitch"]) == 0] != 0
+    return bool(changes.sum() < _EVEN_BELOW * len(changes))
 
 
 def shading(step: np.ndarray, pitch: np.ndarray, beat_steps: np.ndarray, is_drum: bool) -> np.ndarray:

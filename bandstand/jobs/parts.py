@@ -8,6 +8,7 @@ from functools import cached_property
 
 from bandstand.jobs.players import new_voicing, pitch_range
 from tokenizer import grid as g
+from tokenizer.expression import is_even
 from tokenizer.frame import Frame
 from tokenizer.grammar import FEEL_STEPS, CellRule
 from tokenizer.grid import Cell, Grid
@@ -101,7 +102,7 @@ class Parts:
     def placed(self, written: Written, song: Song | None = None) -> Song:
         """The song, or `song` with the same tracks, with the written cells in it."""
         tracks = (
-            place(track, self.frame, voicing, written.get(index, {}), is_shaded=True)
+            place(track, self.frame, voicing, written.get(index, {}), is_shaded=not is_even(track))
             for index, (track, voicing) in enumerate(zip(self.song.tracks, self.voicings, strict=True))
         )
         return replace(song or self.song, tracks=tuple(tracks))
