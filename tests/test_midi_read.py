@@ -246,6 +246,7 @@ def test_what_is_kept_is_not_said_to_be_lost():
 def test_a_symusic_score_goes_in_and_comes_out(unit):
     song = read_midi(symusic.Score.from_midi(CLEAN, unit))
     assert music(song) == music(read_midi(CLEAN)) == music(read_midi(to_score(song)))
+    assert not song.notices
 
 
 @given(st.lists(st.tuples(st.integers(0, len(CLEAN) - 1), st.integers(0, 255)), min_size=1, max_size=8))

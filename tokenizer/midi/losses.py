@@ -23,10 +23,11 @@ _NAMES = {
 def losses(events: Events, song: Song, sung: list[Meta]) -> list[str]:
     """`sung` are the events that were kept as lyrics."""
     messages = events.messages
+    onsets, releases = (np.sort(messages.second[messages.kind == kind]) for kind in (e.NOTE_ON, e.NOTE_OFF))
     played = {
         "aftertouch": np.isin(messages.kind, (e.KEY_PRESSURE, e.PRESSURE)).any(),
-        # One value throughout is a program's habit, and not how the keys were let go.
-        "release velocities": len(np.unique(messages.second[messages.kind == e.NOTE_OFF])) > 1,
+        # One value throughout, or the onset's own, is a program's habit and not how the keys were let go.
+        "release velocities": len(np.unique(releases)) > 1 and not np.array_equal(releases, onsets[onsets > 0]),
     }
     lost = [name for name, is_present in played.items() if is_present]
     lost += dict.fromkeys(_NAMES.get(kind, "sequencer data") for kind in sorted(_lost_kinds(events, song, set(sung))))
