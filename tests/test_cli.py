@@ -102,3 +102,22 @@ def test_whole_real_songs_are_covered_within_their_frames(shared):
         song = bandstand.analyze(data)
         cover = bandstand.analyze(bandstand.cover(song, seed=0).to_bytes())
         assert cover.to_dict() == song.to_dict() and cover.tempos == song.tempos
+
+
+def test_a_reader_that_leaves_early_loses_no_take_and_sees_no_traceback(tmp_path):
+    command = [
+        sys.executable,
+        "-u",
+        "-m",
+        "bandstand",
+        "retake",
+        CLEAN,
+        "--bars=1",
+        "--takes=2",
+        "-o",
+        tmp_path / "a.mid",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"BrokenPipe" not in process.stderr.read()
+    assert len(list(tmp_path.glob("a-*.mid"))) == 2

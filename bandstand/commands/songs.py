@@ -130,9 +130,11 @@ def _run_job(arguments: Namespace) -> None:
             bar.update(progress.bars_done - bar.n)
 
         result = getattr(bandstand, arguments.job)(**asked, progress=show)
-    for song, paths in zip(result if arguments.takes else [result], outputs, strict=True):
+    takes = list(zip(result if arguments.takes else [result], outputs, strict=True))
+    for song, paths in takes:  # before any printing, which a closed pipe would end
         for path in paths:
             song.save(path)
+    for song, paths in takes:
         _describe(song)
         print(f"Saved {' and '.join(map(str, paths))} (seed {song.settings['seed']}).")
 
