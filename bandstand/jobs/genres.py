@@ -7,11 +7,7 @@ from tokenizer import theory
 # The bundled model's songs in these genres cannot be told from those of the nearest one, so they are not offered.
 _PLAYED_AS = {"easy listening": "pop", "new age": "pop", "latin": "pop"}
 GENRES = tuple(genre for genre in theory.GENRES if genre not in _PLAYED_AS)
-OPEN_GENRES = tuple(
-    genre
-    for genre in ("pop", "rock", "r&b", "country", "jazz", "electronic", "easy listening", "latin", "reggae", "blues")
-    if genre in GENRES
-)
+OPEN_GENRES = ("pop", "rock", "r&b", "country", "jazz", "electronic", "reggae", "blues")
 _ON_GUITAR = ("rock", "metal", "country", "folk", "blues", "reggae")
 _DRUMLESS = ("classical", "new age", "folk")
 

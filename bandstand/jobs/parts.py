@@ -64,6 +64,10 @@ class Parts:
         ]
         return [own | _KIT if not own or (_KICK in own and len(own) > 2) else own for own in hit]
 
+    @cached_property
+    def _shaded(self) -> list[bool]:
+        return [not is_even(track) for track in self.song.tracks]
+
     def rule(self, track: int, bar: int, higher: int = 0) -> CellRule:
         """New notes stay in the track's range, and on the steps of the bar's feel or of what it played there."""
         part, plan = self.grid.parts[track], self.grid.bars[bar]
@@ -102,7 +106,7 @@ class Parts:
     def placed(self, written: Written, song: Song | None = None) -> Song:
         """The song, or `song` with the same tracks, with the written cells in it."""
         tracks = (
-            place(track, self.frame, voicing, written.get(index, {}), is_shaded=not is_even(track))
+            place(track, self.frame, voicing, written.get(index, {}), self._shaded[index])
             for index, (track, voicing) in enumerate(zip(self.song.tracks, self.voicings, strict=True))
         )
         return replace(song or self.song, tracks=tuple(tracks))
