@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from functools import lru_cache
+from itertools import groupby, takewhile
+from math import exp
+from operator import sub
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +17,7 @@ from tokenizer import grid
 from tokenizer import tokens as t
 from tokenizer.cell_reader import CellReader
 from tokenizer.grammar import Grammar
-from tokenizer.tokens import Kind
+from tokenizer.tokens import Kind, Vocabulary
 
 _TEMPERATURES = {
     **{t.POSITION: 0.95, t.TOUCH: 0.75, t.PITCH: 0.88, t.DRUM: 0.9, t.DYNAMIC: 0.6},
@@ -45,34 +49,60 @@ class Sampling:
         return replace(self, clash_penalty=_GIVEN_NOTES_CLASH_PENALTY)
 
     def draw(self, logits: np.ndarray, grammar: Grammar, rng: Random) -> int:
-        allowed = np.asarray(grammar.allowed())
-        vocabulary, cell = grammar.reader.vocabulary, grammar.reader.cell
-        scores = logits[allowed].astype(np.float64)
-        kinds = vocabulary.kind_starts[allowed]
-        if cell and not cell.opening:
-            for at in np.flatnonzero(kinds == t.SAME.start):
-                clashes = 0 if cell.role == grid.DRUMS else _repeat_clashes(cell, allowed[at])
-                is_loop = allowed[at] != t.SAME(0)  # rather than a section that returns
-                scores[at] -= self.repeat_penalty * is_loop + self.clash_penalty * clashes**0.5
-        weights = np.exp(scores - scores.max())
-        chosen = _pick(np.bincount(kinds, weights), self.min_kind_p, rng)
-        kind = vocabulary.kinds[chosen]
-        allowed, scores = allowed[kinds == chosen], scores[kinds == chosen]
-        temperature = self.temperature * self.temperatures.get(kind, 1.0)
-        if cell and cell.role == grid.MELODY and kind in (t.PITCH, t.POSITION):
+        """In plain Python, which is quicker than numpy on so few numbers and keeps hold of the interpreter."""
+        cell = grammar.reader.cell
+        allowed, groups = _by_kind(grammar.reader.vocabulary, tuple(grammar.allowed()))
+        own = logits[allowed]
+        every = (own - own.max()).tolist()
+        by_kind = [every[group.span] for group in groups]
+        for group, scores in zip(groups, by_kind, strict=True):
+            if cell and group.kind is t.SAME:
+                scores[:] = map(sub, scores, (self._repeat_cost(cell, token) for token in group.tokens))
+        chosen = _pick([sum(map(exp, scores)) for scores in by_kind], self.min_kind_p, rng)
+        group, scores = groups[chosen], by_kind[chosen]
+        temperature = self.temperature * self.temperatures.get(group.kind, 1.0)
+        if cell and cell.role == grid.MELODY and group.kind in (t.PITCH, t.POSITION):
             temperature *= self.melody_temperature
-        if cell and kind is t.PITCH and self.clash_penalty:
-            scores = scores - self.clash_penalty * _clashes(cell, allowed)
-        if cell and kind is t.PITCH and cell.role == grid.MELODY:
-            scores = scores - self.drone_penalty * _times_running(cell) * (
-                vocabulary.lowest[allowed] == cell.last_pitch
-            )
-        return int(allowed[_pick(np.exp((scores - scores.max()) / temperature), self.min_p, rng)])
+        if cell and group.kind is t.PITCH:
+            scores = self._pitch_scores(cell, group, scores)
+        best = max(scores)
+        return group.tokens[_pick([exp((score - best) / temperature) for score in scores], self.min_p, rng)]
+
+    def _repeat_cost(self, cell: CellReader, token: int) -> float:
+        clashes = 0 if cell.role == grid.DRUMS else _repeat_clashes(cell, token)
+        is_loop = token != t.SAME(0)  # rather than a section that returns
+        return self.repeat_penalty * is_loop + self.clash_penalty * clashes**0.5
+
+    def _pitch_scores(self, cell: CellReader, group: _Group, scores: list[float]) -> list[float]:
+        if clashing := cell.clashing_classes(cell.position, grid.DURATIONS[cell.touch // len(t.ACCENTS)]):
+            cost = self.clash_penalty
+            scores = [s - cost if classes & clashing else s for s, classes in zip(scores, group.classes, strict=True)]
+        if cell.role == grid.MELODY:
+            cost, last = self.drone_penalty * _times_running(cell), cell.last_pitch
+            scores = [s - cost if pitch == last else s for s, pitch in zip(scores, group.lowest, strict=True)]
+        return scores
 
 
-def _clashes(cell: CellReader, tokens: np.ndarray) -> np.ndarray:
-    steps = grid.DURATIONS[cell.touch // len(t.ACCENTS)]
-    return (cell.vocabulary.pitch_classes[tokens] & cell.clashing_classes(cell.position, steps)) != 0
+class _Group(NamedTuple):
+    """The allowed tokens of one kind, each with its pitch classes and its lowest pitch."""
+
+    kind: Kind
+    span: slice  # among all that are allowed
+    tokens: list[int]
+    classes: list[int]
+    lowest: list[int]
+
+
+@lru_cache(maxsize=2048)
+def _by_kind(vocabulary: Vocabulary, allowed: tuple[int, ...]) -> tuple[np.ndarray, list[_Group]]:
+    tokens = np.array(allowed)
+    tokens = tokens[vocabulary.kind_starts[tokens].argsort(kind="stable")]
+    columns = [column.tolist() for column in (tokens, vocabulary.pitch_classes[tokens], vocabulary.lowest[tokens])]
+    groups, start = [], 0
+    for kind, run in groupby(columns[0], vocabulary.kinds.__getitem__):
+        span = slice(start, start := start + len(list(run)))
+        groups.append(_Group(kind, span, *(column[span] for column in columns)))
+    return tokens, groups
 
 
 def _repeat_clashes(cell: CellReader, token: int) -> float:
@@ -88,7 +118,7 @@ def _times_running(cell: CellReader) -> int:
     return sum(1 for _ in takewhile(lambda note: note[1] == cell.last_pitch, latest))
 
 
-def _pick(weights: np.ndarray | Sequence[float], min_p: float, rng: Random) -> int:
-    weights = np.asarray(weights)
-    cumulative = (weights * (weights >= min_p * weights.max())).cumsum()
-    return int(cumulative.searchsorted(rng.random() * cumulative[-1], side="right"))
+def _pick(weights: Sequence[float], min_p: float, rng: Random) -> int:
+    least = min_p * max(weights)
+    likely = [at for at, weight in enumerate(weights) if weight >= least]
+    return rng.choices(likely, [weights[at] for at in likely])[0]

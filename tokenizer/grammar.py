@@ -6,6 +6,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -21,6 +22,7 @@ MAX_VOICES = 8
 MAX_CELL_NOTES = 128
 # The steps of a quarter on which each of theory.FEELS plays.
 FEEL_STEPS = (frozenset({0, 3, 6, 9}), frozenset({0, 4, 8}), frozenset({0, 2, 4, 6, 8, 10}))
+_DYNAMICS = tuple(DYNAMIC(index) for index, level in enumerate(grid.DYNAMICS) if level)
 
 Result = TypeVar("Result")
 # A script yields a forced token, or the tokens to choose from, and is sent the one that was taken.
@@ -126,30 +128,23 @@ def open_notes(reader: CellReader, rule: CellRule, density: int) -> Script[None]
     vocabulary = reader.vocabulary
     is_drum = reader.role == grid.DRUMS
     voices = 1 if reader.role in (grid.MELODY, grid.BASS) else MAX_VOICES
-    playable = vocabulary.kind_starts == (DRUM if is_drum else PITCH).start
-    playable &= (vocabulary.lowest >= rule.lowest) & (vocabulary.highest <= rule.highest)
-    notes = np.flatnonzero(playable)
-    if is_drum:
-        notes = notes[[rule.kit.issuperset(vocabulary.pitches[token]) for token in notes.tolist()]]
-    lowest, counts = vocabulary.lowest[notes], vocabulary.note_counts[notes]
-    positions = [POSITION(step) for step in range(reader.steps) if step % STEPS_PER_QUARTER in rule.steps]
+    positions = _positions(reader.steps, rule.steps)
 
-    def touches() -> list[int]:
-        held = TOUCH(reader.touch)
-        return [] if is_drum else [*range(TOUCH.start, held), *range(held + 1, TOUCH.stop)]
+    def touches() -> tuple[int, ...]:
+        return () if is_drum else _other_touches(reader.touch)
 
-    def higher_notes() -> list[int]:
-        above = reader.notes[-1][1] if reader.voices else -1
-        return notes[(lowest > above) & (counts <= voices - reader.voices)].tolist()
+    def higher_notes() -> tuple[int, ...]:
+        lowest = max(rule.lowest, reader.notes[-1][1] + 1 if reader.voices else 0)
+        return _notes(vocabulary, lowest, rule.highest, voices - reader.voices, rule.kit if is_drum else None)
 
-    dynamics = [] if is_drum else [DYNAMIC(index) for index, level in enumerate(grid.DYNAMICS) if level]
+    dynamics = () if is_drum else _DYNAMICS
     token = yield dynamics + positions
     while token != reader.end:
         kind = vocabulary.kinds[token]
         if kind is DYNAMIC:
             token = yield positions
         elif kind is POSITION:
-            token = yield touches() + (higher_notes() if is_drum or reader.touch >= 0 else [])
+            token = yield touches() + (higher_notes() if is_drum or reader.touch >= 0 else ())
         elif kind is TOUCH:
             token = yield higher_notes()
         else:
@@ -159,4 +154,23 @@ def open_notes(reader: CellReader, rule: CellRule, density: int) -> Script[None]
             if more and len(reader.notes) < rule.voices[density]:
                 token = yield touches() + more
             else:
-                token = yield [*(touches() if more else ()), *more, *(later if has_room else ()), reader.end]
+                token = yield (touches() + more if more else ()) + (later if has_room else ()) + (reader.end,)
+
+
+@lru_cache(maxsize=4096)
+def _positions(bar_steps: int, steps: frozenset[int]) -> tuple[int, ...]:
+    return tuple(POSITION(step) for step in range(bar_steps) if step % STEPS_PER_QUARTER in steps)
+
+
+@cache
+def _other_touches(held: int) -> tuple[int, ...]:
+    return tuple(token for token in TOUCH.ids if token != TOUCH(held))
+
+
+@lru_cache(maxsize=4096)
+def _notes(vocabulary: Vocabulary, lowest: int, highest: int, most: int, kit: frozenset[int] | None) -> tuple[int, ...]:
+    """The tokens of at most so many notes within a range: drums of the kit, or pitches if there is none."""
+    fits = vocabulary.kind_starts == (PITCH if kit is None else DRUM).start
+    fits &= (vocabulary.lowest >= lowest) & (vocabulary.highest <= highest) & (vocabulary.note_counts <= most)
+    tokens = np.flatnonzero(fits).tolist()
+    return tuple(token for token in tokens if kit is None or kit.issuperset(vocabulary.pitches[token]))
