@@ -16,10 +16,12 @@ test: .venv/ready-to-test
 	$(BIN)/pytest -q
 
 # torch goes in first, from a local wheel if pip knows of one, so that nothing else pulls in a CUDA build.
+# basic-pitch is wanted only for its ONNX weights; its dependencies include TensorFlow.
 .venv/ready: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(PIP) --no-deps --no-index $(TORCH) 2>/dev/null || $(PIP) $(TORCH) --index-url $(TORCH_INDEX)
-	$(PIP) -e .
+	$(PIP) -e ".[audio]"
+	$(PIP) --no-deps basic-pitch==0.4.0
 	touch $@
 
 .venv/ready-to-test: .venv/ready

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from bandstand.models import load_model as load_model
     from bandstand.models import warm_up as warm_up
     from bandstand.song import Song as Song
+    from bandstand.transcription.transcribe import transcribe as transcribe
     from tokenizer.errors import BandstandError as BandstandError
 
 _HOMES = {
@@ -37,6 +38,7 @@ _HOMES = {
     "bandstand.prompts": ("compose_prompt", "cover_prompt"),
     "bandstand.song": ("Song",),
     "bandstand.training.dataset": ("WindowDataset", "collate"),
+    "bandstand.transcription.transcribe": ("transcribe",),
     "tokenizer.errors": ("BandstandError",),
     "bandstand.jobs.genres": ("GENRES",),
     "tokenizer.formats": ("BandCondiNetTokenizer", "SymPACTokenizer"),

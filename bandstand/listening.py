@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import cycle
+from os import PathLike
 from pathlib import Path
 
 from bandstand.song import Song, select_tracks
 from tokenizer import song as base
 from tokenizer.chart import fit_beats, main_meter, parse_chart
 from tokenizer.errors import BandstandError
+from tokenizer.files import read_at_most
 from tokenizer.form import SectionForm
-from tokenizer.midi import Score, read_midi
+from tokenizer.limits import MAX_RECORDING_BYTES
+from tokenizer.midi import Score, is_recording, read_midi
 from tokenizer.names import parse_role
 from tokenizer.typed import quoted
 
@@ -25,15 +28,26 @@ def analyze(source: Source, *, roles: Mapping[str | int, str] | None = None, cha
     """The song with its roles, keys, chords and sections.
 
     `roles` corrects the role of tracks, named as in `select_tracks`. `chart` replaces the sections, and the chords
-    wherever it has them. A song that already has a plan, as one saved by Bandstand does, keeps it.
+    wherever it has them. A song that already has a plan, as one saved by Bandstand does, keeps it. A recording
+    is transcribed first.
     """
-    read = source if isinstance(source, base.Song) else read_midi(source)
+    read = source if isinstance(source, base.Song) else _read(source)
     if not read.has_plan:
         from tokenizer import analysis
 
         read = analysis.analyze(read)
     song = _with_roles(Song.of(read), roles or {})
     return _with_chart(song, chart) if chart and chart.strip() else song
+
+
+def _read(source: str | Path | bytes | Score) -> base.Song:
+    """A recording is told from a MIDI file by its first bytes, whatever it is called."""
+    data = read_at_most(source, MAX_RECORDING_BYTES + 1) if isinstance(source, str | PathLike) else source
+    if isinstance(data, bytes) and is_recording(data):
+        from bandstand.transcription.transcribe import transcribe
+
+        return transcribe(data)
+    return read_midi(data)
 
 
 def _with_roles(song: Song, roles: Mapping[str | int, str]) -> Song:

@@ -12,6 +12,7 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalToken
 from huggingface_hub.utils import validate_repo_id
 
 from bandstand.models import KINDS, bundled, load_model
+from bandstand.transcription.extra import BASIC_PITCH
 from tokenizer.errors import BandstandError
 
 _ROOT = Path(__file__).parents[1]
@@ -20,9 +21,18 @@ _SOURCE_SUFFIXES = (".py", ".npz", ".json", ".js", ".css", ".html", ".mid")
 # Named one by one, so that a training folder's optimizer state and songs stay at home.
 _MODEL_FILES = ("config.json", "generation_config.json", "tokenizer.json", "model*.safetensors*", "README.md")
 _CPU_TORCH = "--extra-index-url https://download.pytorch.org/whl/cpu\ntorch==2.13.0"
-_APP = """import os
+_APP = f"""import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from tempfile import mkdtemp
 
 from bandstand.ui import launch
+
+if not find_spec("basic_pitch"):  # requirements.txt would bring TensorFlow with it
+    folder = mkdtemp()
+    subprocess.run([sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder, "{BASIC_PITCH}"])
+    sys.path.append(folder)
 
 os.environ.setdefault("BANDSTAND_MAX_CELLS", "3000")  # visitors wait their turn, so no job may be long
 launch()
@@ -39,7 +49,7 @@ models:
 {models}
 ---
 
-Type a structure and chords, or drop in a MIDI file, and hear a band play it.
+Type a structure and chords, drop in a song or hum a tune, and hear a band play it.
 """
 _OWN_MODEL_CARD = """---
 library_name: transformers
@@ -75,7 +85,8 @@ def repositories(
         Repository(f"{owner}/{name}-{kind}", "model", _model_files(kind, (models or {}).get(kind) or bundled(kind)))
         for kind in KINDS
     ]
-    needs = [line for line in requires("bandstand") or () if "extra ==" not in line and not line.startswith("torch")]
+    listed = (line.removesuffix('; extra == "audio"') for line in requires("bandstand") or ())
+    needs = [line for line in listed if "extra ==" not in line and not line.startswith("torch")]
     card = _SPACE_CARD.format(gradio=version("gradio"), models="\n".join(f"- {model.name}" for model in weights))
     files: dict[str, Path | bytes] = {
         "README.md": card.encode(),

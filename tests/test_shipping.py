@@ -116,7 +116,7 @@ def test_the_published_space_runs_from_its_own_files(hub, tmp_path):
     needed, listed = (
         re.findall(rb"(?m)^\w+", text) for text in ((ROOT / "requirements.txt").read_bytes(), files["requirements.txt"])
     )
-    assert b"libfluidsynth" in files["packages.txt"] and set(needed) == set(listed)
+    assert b"libfluidsynth" in files["packages.txt"] and {*needed, b"soxr", b"swift"} == set(listed)
     python, environment = isolated(tmp_path)
     with serving([*python, "app.py"], environment, tmp_path) as client:
         midi = client.predict(structure="verse 2", api_name="/compose")[0]

@@ -23,14 +23,15 @@ _MODULES = {
     "genres": "genres",
     "recital": "recital",
     "analysis": "analysis",
+    "transcription": "transcription",
 }
-_USUAL = tuple(name for name in _MODULES if name not in ("recital", "analysis"))
+_USUAL = tuple(name for name in _MODULES if name not in ("recital", "analysis", "transcription"))
 
 
 def add_commands(commands: Any) -> None:
     evaluate = commands.add_parser("evaluate", help="measure the models against real songs and the papers")
     add = evaluate.add_argument
-    add("what", nargs="*", metavar="WHAT", help=f"any of {', '.join(_MODULES)} (default: all but the last two)")
+    add("what", nargs="*", metavar="WHAT", help=f"any of {', '.join(_MODULES)} (default: all but the last three)")
     add("--data", type=Path, required=True, metavar="DIR", help="lakh.csv with its archives, or any folder of MIDI")
     add("--quick", action="store_true", help="a few samples, against the validation split")
     add("--samples", type=int, metavar="N", help="songs to write for each figure; 0 scores only the real songs")

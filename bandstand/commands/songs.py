@@ -1,4 +1,4 @@
-"""The commands for musicians: the five jobs, analyze and serve."""
+"""The commands for musicians: the five jobs, transcribe, analyze and serve."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from tokenizer.errors import BandstandError
 
 _CHORDS_HELP = 'such as "C G Am F" or "| C | Am . . G |"'
 _STRUCTURE_HELP = 'such as "intro 4, verse 8, chorus 8", a whole chart, or the path of a .txt file that holds one'
+_OUTPUT_HELP = "a .mid, .wav, .flac, .ogg, .mp3 or .png file"
 _NOT_JOB_ARGUMENTS = ("run", "job", "output", "audio", "chart")
 
 
@@ -27,7 +28,7 @@ def add_commands(commands: Any) -> None:
     compose.add_argument("--feel", help="straight, swing or swing16")
     compose.add_argument("--tracks", help="any of melody,piano,guitar,bass,strings,drums")
 
-    cover = _job(commands, "cover", "have the band play a MIDI file again, in a new arrangement")
+    cover = _job(commands, "cover", "have the band play a song again, in a new arrangement")
     cover.add_argument("--keep", help='tracks to leave as they are; melody unless given, "" for none')
     cover.add_argument("--drop", help="tracks to leave out")
     cover.add_argument("--closeness", type=float, help="from 0 (only the chords) to 1; 0.5 unless given")
@@ -52,7 +53,15 @@ def add_commands(commands: Any) -> None:
     for job in (compose, extend):
         job.add_argument("--repeats", help="how a section returns: varied (unless given), exact or free")
 
-    analyze = commands.add_parser("analyze", help="print a MIDI file's key, tracks, sections and chords")
+    transcribe = commands.add_parser("transcribe", help="turn a recording into MIDI, on bars that follow its beat")
+    transcribe.add_argument("source", type=Path, metavar="IN", help="a WAV, FLAC, OGG or MP3 file")
+    transcribe.add_argument("-o", "--output", type=Path, required=True, help=_OUTPUT_HELP)
+    transcribe.add_argument("--bpm", type=float, help="about its tempo, if that is misheard")
+    transcribe.add_argument("--meter", help="such as 3/4 or 6/8; 4/4 or 3/4 as heard, unless given")
+    transcribe.add_argument("--downbeat", type=float, metavar="SECONDS", help="when its first whole bar begins")
+    transcribe.set_defaults(run=_transcribe, audio=None, takes=None)
+
+    analyze = commands.add_parser("analyze", help="print a song's key, tracks, sections and chords")
     analyze.add_argument("source", type=Path, metavar="IN")
     analyze.add_argument("--json", action="store_true")
     analyze.set_defaults(run=_analyze)
@@ -65,11 +74,11 @@ def add_commands(commands: Any) -> None:
 def _job(commands: Any, name: str, summary: str) -> ArgumentParser:
     job: ArgumentParser = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
     if name != "compose":
-        job.add_argument("source", type=Path, metavar="IN", help="a MIDI file")
+        job.add_argument("source", type=Path, metavar="IN", help="a MIDI file or a recording")
         job.add_argument(
             "--chart", help='a corrected chart, the path of a .txt file, or "saved" for the one in the file'
         )
-    job.add_argument("-o", "--output", type=Path, required=True, help="a .mid, .wav, .flac, .ogg, .mp3 or .png file")
+    job.add_argument("-o", "--output", type=Path, required=True, help=_OUTPUT_HELP)
     job.add_argument("--audio", type=Path, help="also save the sound, as .wav, .flac, .ogg or .mp3")
     job.add_argument("--chords", help=_CHORDS_HELP)
     job.add_argument("--seed", type=int)
@@ -181,6 +190,14 @@ def _describe(song: bandstand.Song) -> None:
 def _warn(song: bandstand.Song) -> None:
     for notice in song.notices:
         print(f"Note: {notice}", file=sys.stderr)
+
+
+def _transcribe(arguments: Namespace) -> None:
+    [[path]] = _outputs(arguments, [arguments.source])
+    song = bandstand.transcribe(arguments.source, bpm=arguments.bpm, meter=arguments.meter, downbeat=arguments.downbeat)
+    song.save(path)
+    _describe(song)
+    print(f"Saved {path}.")
 
 
 def _analyze(arguments: Namespace) -> None:

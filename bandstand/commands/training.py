@@ -16,8 +16,8 @@ from tokenizer.errors import BandstandError
 
 
 def add_commands(commands: Any) -> None:
-    prepare = commands.add_parser("prepare", help="turn MIDI files into training data")
-    prepare.add_argument("sources", type=Path, nargs="+", metavar="SOURCE", help="folders, archives or MIDI files")
+    prepare = commands.add_parser("prepare", help="turn MIDI files and recordings into training data")
+    prepare.add_argument("sources", type=Path, nargs="+", metavar="SOURCE", help="folders, archives or files")
     prepare.add_argument("-o", "--output", type=Path, required=True)
     prepare.add_argument("--labels", type=Path, help="a CSV with the columns file, and any of split, group and genre")
     prepare.add_argument("--workers", type=int, help="all cores unless given")
@@ -25,7 +25,7 @@ def add_commands(commands: Any) -> None:
 
     train = commands.add_parser("train", help="train a model; run it again to resume")
     train.add_argument("model", choices=KINDS, nargs="?", help="needed unless --from says which")
-    train.add_argument("--data", type=Path, required=True, help="your MIDI files, or what `bandstand prepare` made")
+    train.add_argument("--data", type=Path, required=True, help="your songs, or what `bandstand prepare` made")
     train.add_argument("-o", "--output", type=Path, required=True)
     train.add_argument("--from", dest="start_from", help="a folder or Hub id; sympac or bandcondinet for ours")
     train.add_argument("--minutes", type=float, help="the whole run's budget, resumed parts included; 15 unless given")

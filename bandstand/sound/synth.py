@@ -46,8 +46,13 @@ def best_font() -> Path:
 @cache
 def default_synth() -> Synth:
     """One for the process, since a font's samples are large. Threads take turns, a phrase at a time."""
+    return synth_for(best_font())
+
+
+def synth_for(font: Path) -> Synth:
+    """Without FluidSynth, the small font plays instead."""
     try:
-        return FluidSynth(best_font())
+        return FluidSynth(font)
     except ImportError:
         return PipSynth(small_font())
 

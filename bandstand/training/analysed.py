@@ -13,16 +13,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bandstand.listening import analyze
 from bandstand.training.catalogue import Label
 from bandstand.training.packed import Packed, pack
 from bandstand.training.tidy import tidy
-from tokenizer.analysis import analyze
 from tokenizer.errors import BandstandError
 from tokenizer.files import write_whole
-from tokenizer.midi import read_midi
 from tokenizer.names import parse_genre
 
-SHARD_FILES, _SHARD_BYTES = 1000, 64 << 20
+SHARD_FILES, _SHARD_BYTES = 1000, 256 << 20
 
 
 class File(NamedTuple):
@@ -52,7 +51,7 @@ def analyse_shard(files: Sequence[File], folder: Path, pool: Pool, advance: Call
         advance(len(files))
         return path
     arrays: dict = {}
-    for number, result in enumerate(pool.imap(_analyse_file, files, chunksize=4)):
+    for number, result in enumerate(pool.imap(_analyse_file, files, chunksize=len(files) // 250 or 1)):
         arrays |= {f"{number} {name}": array for name, array in result.items()}
         advance(1)
     np.savez_compressed(data := io.BytesIO(), **arrays)
@@ -72,8 +71,7 @@ def read_shard(path: Path) -> list[Packed | str]:
 
 def _analyse_file(file: File) -> Packed:
     try:
-        song = read_midi(file.data)
-        song = song if song.has_plan else analyze(song)
+        song = analyze(file.data)
         return pack(tidy(replace(song, genre=parse_genre(file.label.genre)) if file.label.genre else song))
     except BandstandError as error:
-        return {"cause": np.array(re.sub(r"\d[\d,.]*\d|\d", "N", str(error)))}
+        return {"cause": np.array(re.sub(r"(?<![\w=.])\d([\d,.]*\d)?", "N", str(error)))}

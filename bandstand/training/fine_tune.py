@@ -12,7 +12,7 @@ _GENTLER = 0.1  # of the usual learning rates: more only unsettles weights that 
 
 
 def fine_tune(options: TrainingOptions) -> tuple[Report, Log]:
-    """`options.data` is MIDI. A tenth of the songs is set aside, and the weights that do best on those are kept."""
+    """`options.data` holds songs. A tenth are set aside, and the weights that do best on those are kept."""
     refuse_to_overwrite(options.output)
     data = options.output / "data"
     report = prepare([options.data], data)

@@ -1,4 +1,4 @@
-"""`bandstand prepare`: MIDI files to packed arrays and tokenizers, on all cores."""
+"""`bandstand prepare`: MIDI files and recordings to packed arrays and tokenizers, on all cores."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def prepare(sources: Sequence[Path], output: Path, labels: Path | None = None, w
             shutil.rmtree(output / _UNFINISHED, ignore_errors=True)
             causes = "".join(f" {count} skipped: {cause}" for cause, count in skipped.items())
             raise BandstandError(
-                f"Training needs at least two usable MIDI files, and there are {catalogue.songs}.{causes}"
+                f"Training needs at least two usable MIDI files or recordings, and there are {catalogue.songs}.{causes}"
             )
         catalogue.set_aside()
         report = Report(_pack(shards, catalogue, output), dict(skipped.most_common()))
@@ -63,7 +63,7 @@ def prepare(sources: Sequence[Path], output: Path, labels: Path | None = None, w
 
 
 def _files(sources: Sequence[Path], catalogue: Catalogue, skipped: Counter[str]) -> Iterator[File]:
-    for name, data in midi_files(*sources):
+    for name, data in midi_files(*sources, recordings=True):
         if (label := catalogue.label(name)) is None:
             skipped["It is not in the table of labels."] += 1
         elif label.split != "test":

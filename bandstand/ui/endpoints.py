@@ -1,5 +1,6 @@
 """/compose, /cover and /analyze, for gradio_client. They share the page's queue and limits."""
 
+import io
 import threading
 from collections.abc import Iterator
 from concurrent.futures import wait
@@ -15,9 +16,10 @@ import bandstand
 from bandstand.song import Song
 from bandstand.sound.band import Band
 from bandstand.ui.downloads import check_length, file_name
-from bandstand.ui.orders import Compose, Cover, Order, refusal
+from bandstand.ui.orders import Compose, Corrections, Cover, Order, refusal
 from bandstand.ui.settings import Settings
 from bandstand.ui.stage import Stage
+from bandstand.ui.uploads import open_upload
 from tokenizer.errors import BandstandError
 
 CHECK_SECONDS = 0.5  # Gradio notices that a caller has gone only when a function yields
@@ -36,7 +38,10 @@ class Endpoints:
             return [gr.Textbox("", label=label) for label in labels]
 
         with gr.Column(visible=False):
-            midi, seed = gr.File(label="MIDI file", type="binary"), gr.Number(None, label="Seed", precision=0)
+            midi, seed = (
+                gr.File(label="MIDI file or recording", type="binary"),
+                gr.Number(None, label="Seed", precision=0),
+            )
             audio, plan = gr.Checkbox(True, label="Render audio"), gr.JSON(label="Plan")
             results = [gr.File(label="MIDI file"), gr.File(label="Audio"), plan]
             chart = [*texts("Structure", "Chords", "Genre"), gr.Number(None, label="Tempo")]
@@ -72,15 +77,18 @@ class Endpoints:
     def cover(
         self, midi: bytes, keep: str = "melody", closeness: float = 0.5, seed: int | None = None, audio: bool = True
     ) -> Iterator[Any]:
-        """Rewrite every track of a MIDI file but those in `keep`. Returns MIDI, Ogg audio and the song's plan."""
+        """Rewrite every track of a MIDI file or recording but those in `keep`. Returns MIDI, Ogg audio and a plan."""
         with _refusals():
             order = Cover(keep=(keep or "").strip() or [], closeness=closeness, seed=seed)
-            yield from self._perform(order, bandstand.analyze(midi or b""), audio)
+            yield from self._perform(order, self._opened(midi), audio)
 
     def analyze(self, midi: bytes) -> dict[str, Any]:
-        """The key, roles, chords and sections of a MIDI file."""
+        """The key, roles, chords and sections of a MIDI file or a recording."""
         with _refusals():
-            return _plan(bandstand.analyze(midi or b""))
+            return _plan(self._opened(midi))
+
+    def _opened(self, data: bytes | None) -> Song:
+        return open_upload(io.BytesIO(data or b""), self._stage, Corrections())[0]
 
     def _perform(self, order: Order, source: Song | None, has_audio: bool) -> Iterator[Any]:
         def write(stopping: threading.Event) -> tuple[Song, bytes | None]:

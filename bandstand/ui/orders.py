@@ -127,6 +127,14 @@ class Change(Form):
         return song if self.bpm is None else song.at_tempo(self.bpm)
 
 
+class Corrections(Form):
+    """To a recording's bars."""
+
+    bpm: float | None = None
+    meter: str | None = None
+    downbeat: float | None = None
+
+
 class Chart(Form):
     structure: str = ""
     key: str | None = None

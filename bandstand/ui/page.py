@@ -13,7 +13,7 @@ from bandstand.ui.endpoints import Endpoints
 from bandstand.ui.routes import STATIC, build_routes
 from bandstand.ui.settings import Settings
 from bandstand.ui.stage import Stage
-from tokenizer.limits import MAX_FILE_BYTES
+from tokenizer.limits import MAX_FILE_BYTES, MAX_RECORDING_BYTES
 
 PREFIX = "/studio"
 HEAD = "".join(f'<link rel="stylesheet" href="studio/static/{name}.css">' for name in ("controls", "layout", "result"))
@@ -41,7 +41,7 @@ def launch(settings: Settings | None = None, **options: Any) -> gr.Blocks:
         "theme": _theme(),
         "head": HEAD,
         "footer_links": ["api", "gradio"],
-        "max_file_size": MAX_FILE_BYTES,
+        "max_file_size": MAX_RECORDING_BYTES,
         "app_kwargs": {"routes": [studio]},
         "enable_monitoring": False,
         "run_history": False,

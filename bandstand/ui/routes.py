@@ -4,6 +4,8 @@ import asyncio
 import io
 import json
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 from urllib.parse import quote
 
 import soundfile
@@ -12,6 +14,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi.staticfiles import StaticFiles
+from pydantic import ValidationError
+from starlette.routing import Route
 
 import bandstand
 from bandstand.examples import example_files
@@ -19,12 +23,14 @@ from bandstand.sound.effects import room
 from bandstand.sound.mix import write_audio
 from bandstand.sound.phrase import RATE
 from bandstand.ui import downloads, views
-from bandstand.ui.orders import AnyOrder, Change, Chart, Download, refusal
+from bandstand.ui.orders import AnyOrder, Change, Chart, Corrections, Download, refusal
 from bandstand.ui.performance import Performance, refusal_view
 from bandstand.ui.settings import Settings
 from bandstand.ui.shelf import Shelf
 from bandstand.ui.stage import Stage
+from bandstand.ui.uploads import open_upload
 from tokenizer.errors import BandstandError
+from tokenizer.limits import MAX_RECORDING_BYTES
 from tokenizer.names import choose
 
 STATIC = Path(__file__).with_name("static")
@@ -32,10 +38,11 @@ MOST_DOWNLOADS_WAITING = 4
 
 
 def build_routes(stage: Stage, settings: Settings) -> FastAPI:
-    routes = FastAPI(openapi_url=None, exception_handlers={BandstandError: _refuse, RequestValidationError: _refuse})
+    refusals: dict = dict.fromkeys((BandstandError, RequestValidationError, ValidationError), _refuse)
+    routes = FastAPI(openapi_url=None, exception_handlers=refusals)
     routes.mount("/static", StaticFiles(directory=STATIC))
     shelf = Shelf(settings.song_seconds, settings.song_bytes)
-    _add_songs(routes, shelf)
+    _add_songs(routes, shelf, stage)
     _add_sound(routes, shelf, settings)
 
     @routes.get("/choices")
@@ -58,21 +65,27 @@ def build_routes(stage: Stage, settings: Settings) -> FastAPI:
     return routes
 
 
-def _add_songs(routes: FastAPI, shelf: Shelf) -> None:
-    def opened(source: bytes | Path) -> Response:
+def _add_songs(routes: FastAPI, shelf: Shelf, stage: Stage) -> None:
+    def opened(file: IO[bytes], corrections: Corrections) -> Response:
         try:
-            return JSONResponse(views.song_view(*shelf.put(bandstand.analyze(source))))
+            song, is_recording = open_upload(file, stage, corrections)
         except BandstandError as error:
-            raise BandstandError(str(error), "source") from error
+            raise BandstandError(str(error), error.field if error.field in dict(corrections) else "source") from error
+        return JSONResponse(views.song_view(*shelf.put(song)) | {"is_recording": is_recording})
 
-    @routes.post("/songs")
     async def upload(request: Request) -> Response:
-        return await run_in_threadpool(opened, await request.body())
+        corrections = Corrections.model_validate(dict(request.query_params))
+        with TemporaryFile() as file:
+            async for chunk in request.stream():
+                file.write(chunk)
+            return await run_in_threadpool(opened, file, corrections)
+
+    routes.routes.append(Route("/songs", upload, methods=["POST"], max_body_size=MAX_RECORDING_BYTES + 1))
 
     @routes.post("/examples/{title}")
     def example(title: str) -> Response:
         files = example_files()
-        return opened(files[choose(title, files, "source")])
+        return JSONResponse(views.song_view(*shelf.put(bandstand.analyze(files[choose(title, files, "source")]))))
 
     @routes.post("/songs/{song_id}/change")
     def change(song_id: str, change: Change) -> Response:
@@ -120,5 +133,5 @@ def _add_sound(routes: FastAPI, shelf: Shelf, settings: Settings) -> None:
 
 async def _refuse(_: Request, error: Exception) -> Response:
     """A mistyped chord is an answer, not a failure: with an error status, the browser would log it as one."""
-    cause = refusal(error) if isinstance(error, RequestValidationError) else error
+    cause = error if isinstance(error, BandstandError) else refusal(error)
     return JSONResponse(refusal_view(cause), headers={"Bandstand-Refusal": "1"})

@@ -19,7 +19,7 @@ from tokenizer.chart import format_chords, format_forms, main_meter, parse_chart
 from tokenizer.form import SectionForm
 from tokenizer.headings import OPEN_LENGTH, Heading, read_headings
 from tokenizer.instruments import KITS, PROGRAMS
-from tokenizer.limits import MAX_FILE_BYTES
+from tokenizer.limits import MAX_RECORDING_BYTES, MAX_RECORDING_MINUTES
 from tokenizer.names import METERS, instrument_name, parse_key, parse_meter, section_label
 from tokenizer.song import Track
 from tokenizer.spelling import spell_key
@@ -54,7 +54,8 @@ def choices() -> Json:
         "instruments_by_role": by_role | {"drums": kits},
         "presets": [{"title": title, **preset} for title, preset in PRESETS.items()],
         "examples": list(example_files()),
-        "upload_bytes": MAX_FILE_BYTES,
+        "upload_bytes": MAX_RECORDING_BYTES,
+        "recording_seconds": 60 * MAX_RECORDING_MINUTES,
         "sound": {"rate": RATE, "limiter": _rounded(limit(np.linspace(-LIMITER_RANGE, LIMITER_RANGE, 801)), 5)},
     }
 

@@ -2,37 +2,27 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 
-# ONNX Runtime's builds report to Microsoft unless this is set before they are first imported.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
 import numpy as np
-import onnxruntime
 
 from modeling.engines import Chunk
 from modeling.fast.attention import CacheShape
 from modeling.fast.tracing import Trace
+from tokenizer.sessions import InferenceSession, one_core_session
 
-_ERRORS_ONLY = 3
 _PIECE_TOKENS = 64  # a long prompt is fed in pieces, or attention would score all that its mask hides
 
 
 @dataclass(frozen=True)
 class Network:
-    session: onnxruntime.InferenceSession
+    session: InferenceSession
     shape: CacheShape
     vocab_size: int
 
     @classmethod
     def of(cls, trace: Trace, shape: CacheShape, vocab_size: int) -> Network:
-        options = onnxruntime.SessionOptions()
-        # A step is too short to share out, and the other cores are better spent on other takes and on the sound.
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = _ERRORS_ONLY
-        session = onnxruntime.InferenceSession(trace.serialised(), options, providers=["CPUExecutionProvider"])
-        return cls(session, shape, vocab_size)
+        return cls(one_core_session(trace.serialised()), shape, vocab_size)
 
 
 class Stream:

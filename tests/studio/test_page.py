@@ -11,6 +11,7 @@ import mido
 import numpy as np
 import pytest
 import soundfile
+import sounds
 from playwright.sync_api import expect, sync_playwright
 
 import bandstand
@@ -22,9 +23,13 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(tmp_path_factory):
+    """Its microphone hears a hummed tune."""
+    (hummed := tmp_path_factory.mktemp("microphone") / "hum.wav").write_bytes(sounds.saved(sounds.hum()[0]))
+    microphone = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
+    microphone.append(f"--use-file-for-fake-audio-capture={hummed}%noloop")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=microphone)
 
 
 @pytest.fixture(scope="module")
@@ -318,3 +323,36 @@ def test_playing_forty_thousand_notes_moves_only_the_playhead(page, tune, tmp_pa
     button(page, "Zoom in").click()
     page.wait_for_function("painted > 100")
     assert page.evaluate("painted") < 5000  # only what is in view
+
+
+def test_a_recording_is_transcribed_corrected_and_covered(page, tmp_path):
+    (path := tmp_path / "Rehearsal.mp3").write_bytes(sounds.saved(sounds.band()[1], 48_000, "MP3"))
+    form = tab(page, "Cover")
+    form.locator("[type=file]").set_input_files(path)
+    expect(form.locator(".track")).to_have_count(4)
+    expect(page.locator("#result")).to_contain_text("heard in 4/4 at 112 bpm")
+    form.get_by_text("Correct the beat").click()
+    form.get_by_label("Tempo").fill("fast")
+    button(form, "Listen again").click()
+    expect(form.locator("[data-field=bpm]")).to_contain_text("is not a number")
+    form.get_by_label("Tempo").fill("56")
+    form.get_by_label("Tempo").press("Enter")
+    expect(page.locator("#result")).to_contain_text("at 56 bpm")
+    finish(page, form, "Cover")
+    covered, heard = saved_song(page, tmp_path), bandstand.transcribe(path, bpm=56)
+    same = [np.array_equal(new.notes, old.notes) for new, old in zip(covered.tracks, heard.tracks, strict=True)]
+    assert covered.settings["job"] == "cover" and same == [True, False, False, False]
+
+
+def test_a_tune_hummed_into_the_microphone_gets_a_band(page, tmp_path):
+    form = tab(page, "Cover")
+    form.get_by_label("Count in").select_option("130")
+    button(form, "Hum or play a tune").click()
+    expect(button(form, "Stop recording")).to_be_visible()
+    expect(form).to_contain_text("Go ●")
+    page.wait_for_timeout(9000)
+    finish(page, form, "Stop recording")
+    song = saved_song(page, tmp_path)
+    assert [track.role for track in song.tracks if len(track.notes)] == ["melody", "piano", "bass", "drums"]
+    assert song.bpm == pytest.approx(132, abs=4) and len(page.evaluate("ear.clicks")) == 4
+    assert set(song.tracks[0].notes["pitch"]) == {pitch for pitch, _ in sounds.TUNE}

@@ -13,6 +13,7 @@ import httpx
 import numpy as np
 import pytest
 import soundfile
+import sounds
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 
@@ -274,3 +275,11 @@ def test_the_environment_sets_the_models_and_the_cap(monkeypatch):
     monkeypatch.setenv("BANDSTAND_MAX_CELLS", "lots")
     with pytest.raises(bandstand.BandstandError, match="BANDSTAND_MAX_CELLS"):
         Settings.from_environment()
+
+
+def test_a_recording_may_be_larger_than_any_other_request(http, client, tmp_path):
+    (path := tmp_path / "band.wav").write_bytes(sounds.saved(np.tile(sounds.band()[1], 2), 48_000, subtype="FLOAT"))
+    assert path.stat().st_size > MAX_FILE_BYTES
+    assert len(http.post("studio/songs", content=path.read_bytes()).json()["tracks"]) == 4
+    assert client.predict(handle_file(path), api_name="/analyze")["key"] == "C major"
+    assert http.post("studio/sections", content=path.read_bytes()).status_code == 413

@@ -11,12 +11,15 @@ from tokenizer.analysis.sections import find_sections
 from tokenizer.analysis.timing import find_timing
 from tokenizer.song import Song
 
-__all__ = ["analyze"]
+__all__ = ["analyze", "find_form"]
 
 
 def analyze(song: Song) -> Song:
     """The song with its whole plan worked out from the notes, which are left as they are."""
+    return find_form(find_chords(find_roles(find_timing(song))))
+
+
+def find_form(song: Song) -> Song:
+    """The rest of the plan, once the feel, the roles and the chords are known."""
     # Keys come twice: they help to find the sections, which then show where a key changes.
-    for step in (find_timing, find_roles, find_chords, find_keys, find_sections, find_keys):
-        song = step(song)
-    return replace(song, has_plan=True)
+    return replace(find_keys(find_sections(find_keys(song))), has_plan=True)

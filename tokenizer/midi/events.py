@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tokenizer.errors import BandstandError
-from tokenizer.limits import MAX_EVENTS, MAX_META_EVENTS, MAX_TRACKS, check_limit
+from tokenizer.limits import MAX_EVENTS, MAX_FILE_BYTES, MAX_META_EVENTS, MAX_TRACKS, check_limit
 
 NOTE_OFF, NOTE_ON, KEY_PRESSURE, CONTROLLER, PROGRAM, PRESSURE, PITCH_BEND, SYSEX = range(0x80, 0x100, 0x10)
 TEXT, COPYRIGHT, TRACK_NAME, INSTRUMENT_NAME, LYRIC, MARKER, CUE = range(1, 8)
@@ -24,10 +24,12 @@ _CLOSING = b"\xff\x2f\x00"
 _MAX_CHUNKS = 16 * MAX_TRACKS  # empty tracks, and tracks of text, do not count against the track limit
 _DATA_BYTES = [1 if PROGRAM <= status < PITCH_BEND else 2 for status in range(SYSEX)]
 _SYSTEM_DATA_BYTES = {0xF1: 1, 0xF2: 2, 0xF3: 1}
+_HEADER = b"MThd\0"
+_RECORDING = rb"(RIFF|RF64)....WAVE|ID3|OggS|fLaC|FORM|\xff[\xe2-\xfb]|....ftyp|\x1aE\xdf\xa3"
 _OTHER_FILES = {
     rb"(\xef\xbb\xbf)?\s*<(\?xml|score)": "an XML document, such as a MusicXML score",
     rb"(\xef\xbb\xbf)?\s*<": "a web page, perhaps from a failed download",
-    rb"RIFF....WAVE|ID3|OggS|fLaC|FORM|\xff[\xf2\xf3\xfa\xfb]|....ftyp": "a sound recording",
+    _RECORDING: "a sound recording",
     rb"PK\x03\x04|\x1f\x8b|Rar!|7z": "a compressed archive",
     rb"%PDF": "a PDF document",
     rb"SMF2CLIP": "a MIDI 2.0 clip",
@@ -105,11 +107,16 @@ def read_events(data: bytes, notices: list[str]) -> Events:
     return Events(division, messages, tuple(metas))
 
 
+def is_recording(data: bytes) -> bool:
+    """By its first bytes, unless they are only a tag in front of a MIDI file."""
+    return bool(re.match(_RECORDING, data, re.DOTALL)) and _HEADER + b"\0\0\x06" not in data[:MAX_FILE_BYTES]
+
+
 def _find_header(data: bytes) -> int:
     """Where the file starts, inside any wrapper such as RIFF or MacBinary."""
     if not data:
         raise BandstandError("This file is empty.")
-    start = data.find(b"MThd\0")
+    start = data.find(_HEADER)
     if start < 0:
         for opening, description in _OTHER_FILES.items():
             if re.match(opening, data[:256], re.DOTALL):

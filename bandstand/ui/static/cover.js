@@ -2,8 +2,10 @@
 
 import { attempt, capitalised, make, offerInstruments, onSubmit, options, parts, stamp } from "./dom.js";
 import { ask } from "./server.js";
+import { SourcePicker } from "./source.js";
 import { Take } from "./takes.js";
 
+const BAND = ["piano", "bass", "drums"];
 const STEERING = { busier: "Sparser", higher: "Lower", longer: "Shorter", louder: "Softer" };
 
 export class CoverForm {
@@ -12,15 +14,9 @@ export class CoverForm {
   #corrections = Promise.resolve();
 
   constructor(form, choices, jobs, result, adopt) {
-    Object.assign(this, parts(form), { form, choices, result });
-    const { file } = form.elements;
-    file.onchange = () => this.#upload(file.files[0]);
-    form.ondragover = (event) => event.preventDefault();
-    form.ondrop = (event) => event.dataTransfer.files.length && (event.preventDefault(), this.#upload(event.dataTransfer.files[0]));
-    for (const name of choices.examples) {
-      const onclick = () => attempt(form, async () => this.#open(name, await ask(`examples/${encodeURIComponent(name)}`, {})));
-      this.examples.append(make("button", { type: "button", onclick }, name));
-    }
+    Object.assign(this, parts(form), { form, choices, jobs, result });
+    this.picker = new SourcePicker(form, choices, jobs.player, (...opened) => this.#open(...opened));
+    this.addBand.onclick = () => attempt(form, () => this.#run("arrange", "Arranged", { tracks: BAND }));
     this.apply.onclick = () => attempt(form, () => this.#correct(true));
     this.reapply.onclick = () => {
       form.elements.chart.value = this.#shown.saved_chart;
@@ -29,12 +25,7 @@ export class CoverForm {
     this.toCompose.onclick = () => attempt(form, async () => adopt(await this.#correct()));
     this.addRestyle.onclick = () => this.restyles.append(this.#restyleRow());
     result.addEventListener("show", () => this.#source && this.#source.song !== this.#shown && this.#refresh());
-    onSubmit(form, async () => {
-      jobs.player.wake();
-      const { id } = await this.#correct();
-      const origin = { title: this.#source.title, action: "Cover", parent: this.#source };
-      await jobs.run(form, { job: "cover", song: id, ...this.#settings() }, origin);
-    });
+    onSubmit(form, () => this.#run("cover", "Cover", this.#settings()));
   }
 
   /** Start from a take that is already in the studio. */
@@ -42,26 +33,26 @@ export class CoverForm {
     [this.#source, this.#shown] = [take, take.song];
     this.fileName.textContent = take.title;
     this.loaded.hidden = false;
+    this.picker.offerCorrections(take.recording);
+    this.addBand.hidden = take.song.tracks.some(({ role }) => role !== "melody");
     this.reapply.hidden = !take.song.saved_chart;
     this.tracks.replaceChildren(...take.song.tracks.map((track, index) => this.#trackRow(track, index)));
     this.restyles.replaceChildren(this.#restyleRow());
     this.form.elements.chart.value = take.song.chart;
   }
 
-  #upload(file) {
-    if (!file) return;
-    attempt(this.form, async () => {
-      this.form.elements.file.value = ""; // so that choosing the same file again, once edited, reads it again
-      // One byte past the limit is enough for the server to refuse it in its own words.
-      this.#open(file.name.replace(/\.[^.]*$/, ""), await ask("songs", file.slice(0, this.choices.upload_bytes + 1)));
-    });
-  }
-
-  #open(title, song) {
-    const take = new Take(song, { title, action: "Opened" });
+  #open(title, song, { recording, isSung } = {}) {
+    const take = new Take(song, { title, recording, action: recording ? "Transcribed" : "Opened" });
     this.use(take);
     this.result.add(take);
     this.result.show(take);
+    if (isSung && !this.addBand.hidden) this.addBand.click();
+  }
+
+  async #run(job, action, settings) {
+    this.jobs.player.wake();
+    const { id } = await this.#correct();
+    await this.jobs.run(this.form, { job, song: id, ...settings }, { title: this.#source.title, action, parent: this.#source });
   }
 
   /** Follow a change to the source, keeping what has been chosen and typed here. */

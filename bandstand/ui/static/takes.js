@@ -5,10 +5,10 @@ export class Take {
   #at = 0;
   undone = null; // the take that Undo came here from
 
-  /** `parent` is the take that this was made from, and `batch` lists the takes made with it. */
-  constructor(song, { title, action, parent = null, batch = [], mix = parent?.mix ?? new Map() }) {
+  /** `parent` is the take that this was made from, and `batch` lists the takes made with it. `recording` is what it transcribes. */
+  constructor(song, { title, action, recording = null, parent = null, batch = [], mix = parent?.mix ?? new Map() }) {
     this.#versions = [song];
-    Object.assign(this, { title, action, parent, batch, mix });
+    Object.assign(this, { title, action, recording, parent, batch, mix });
     batch.push(this);
   }
 

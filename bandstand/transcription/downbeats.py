@@ -1,0 +1,58 @@
+"""Find the bar lines among the beats: where the harmony changes and long notes start, on a kick and not on a snare."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+
+from bandstand.transcription.accents import Accents, scaled
+from bandstand.transcription.spectrum import FRAME_RATE
+
+_NEAR_SECONDS = 0.07
+_HIGHEST_BASS = 49
+_TUNE_STARTS_BAR = 1.0
+_ODD_BAR_COST = 8.0
+_THREE_COST = 0.06  # for each beat: most songs are in four
+
+
+def downbeat_odds(beats: np.ndarray, accents: Accents | None, notes: np.ndarray) -> np.ndarray:
+    """For each beat, how much more it is like a first beat than its neighbours are. A lone tune has no `accents`."""
+    places, ends = (np.interp(notes[edge], beats, np.arange(len(beats))) for edge in ("start", "end"))
+    on = np.rint(places).astype(int)
+    held = (ends - places).clip(max=4) * (np.abs(notes["start"] - beats[on]) < _NEAR_SECONDS)
+    bass = np.zeros(len(beats))
+    np.maximum.at(bass, on, held * (notes["pitch"] <= _HIGHEST_BASS))
+    odds = 0.37 * scaled(bass) + 0.15 * scaled(np.log1p(np.bincount(on, held, len(beats))))
+    if accents:
+        near = Accents(*maximum_filter1d(accents, 7)[:, np.rint(beats * FRAME_RATE).astype(int)])
+        odds += 0.55 * near.changes - 0.2 * near.notes + 1.2 * near.kick - 1.55 * near.snare
+    else:
+        odds[0] += _TUNE_STARTS_BAR
+    return odds - uniform_filter1d(odds, 12)
+
+
+def find_downbeats(odds: np.ndarray, bar_beats: int | None = None, known: int | None = None) -> tuple[np.ndarray, int]:
+    """The indices of the beats that open a bar, the first of which may be negative, and how many beats a bar has.
+
+    `known` is a beat that is known to open one. Unless `bar_beats` is given, a bar may be cut short.
+    """
+    if known is not None:
+        odds = odds + 1000 * (np.arange(len(odds)) == known)
+    if bar_beats:
+        return _bar_lines(odds, bar_beats, np.inf)[1], bar_beats
+    (four, in_four), (three, in_three) = (_bar_lines(odds, count, _ODD_BAR_COST) for count in (4, 3))
+    return (in_three, 3) if three - _THREE_COST * len(odds) > four + _ODD_BAR_COST / 4 else (in_four, 4)
+
+
+def _bar_lines(odds: np.ndarray, count: int, odd_bar_cost: float) -> tuple[float, np.ndarray]:
+    totals = np.concatenate([np.zeros(count), odds, np.zeros(count)])
+    costs = np.append(0, np.full(count - 1, odd_bar_cost))  # of a bar of `count` beats, and then of each shorter one
+    before = np.zeros(len(totals), int)
+    for beat in range(count, len(totals)):
+        scores = totals[beat - count : beat] - costs
+        before[beat] = beat - count + scores.argmax()
+        totals[beat] += scores.max()
+    lines = [len(totals) - count + int(totals[-count:].argmax())]
+    while lines[-1] > count:
+        lines.append(before[lines[-1]])
+    return totals[lines[0]], np.array(lines[::-1]) - count
