@@ -47,9 +47,10 @@ class Composer:
 
     def harmonise(self, sheet: Sheet) -> None:
         """Choose the open chords to fit the sheet's melody."""
+        careful = replace(self, sampling=self.sampling.under_a_tune())
         for bars in _hops(sheet, sheet.open_chords.__contains__, _HARMONY_HOP_BARS):
             shown = range(max(bars.start - _HARMONY_BARS_BEFORE, 0), bars.stop)
-            for bar, read in zip(shown, self._read(sheet.harmony_brief(shown), f"harmony {bars}"), strict=True):
+            for bar, read in zip(shown, careful._read(sheet.harmony_brief(shown), f"harmony {bars}"), strict=True):
                 sheet.bars[bar] = sheet.bars[bar]._replace(chords=read.chords)
                 sheet.open_chords.pop(bar, None)
 

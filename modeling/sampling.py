@@ -26,6 +26,7 @@ _TEMPERATURES = {
     **{t.TEMPO: 0.8, t.FEEL: 0.8, t.PROGRAM: 0.8},
 }
 _GIVEN_NOTES_CLASH_PENALTY = 4.0
+_HARMONISING_TEMPERATURE = 0.5
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ class Sampling:
     def around_given_notes(self) -> Sampling:
         """For writing beside a musician's own notes, which were not made to suit the model's habits."""
         return replace(self, clash_penalty=_GIVEN_NOTES_CLASH_PENALTY)
+
+    def under_a_tune(self) -> Sampling:
+        """For choosing chords, which a given melody leaves less free than an empty page does."""
+        return replace(self, temperatures={**self.temperatures, t.CHORD: _HARMONISING_TEMPERATURE})
 
     def draw(self, logits: np.ndarray, grammar: Grammar, rng: Random) -> int:
         """In plain Python, which is quicker than numpy on so few numbers and keeps hold of the interpreter."""

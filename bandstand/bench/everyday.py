@@ -1,7 +1,8 @@
-"""The other jobs, the downloads and the command line's start, none of which has a baseline."""
+"""The other jobs, transcription, the downloads and the command line's start, none of which has a baseline."""
 
 from __future__ import annotations
 
+import math
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -13,8 +14,10 @@ from threading import Event
 from typing import Any
 
 import bandstand
-from bandstand.bench.setting import Models, Row, chart, timed
+from bandstand.bench.setting import BPM, Models, Row, chart, timed
 from bandstand.song import Song
+from bandstand.transcription.extra import check_installed
+from tokenizer.errors import BandstandError
 
 COMMAND = (sys.executable, "-m", "bandstand")
 _SMALL_BARS, _LARGE_BARS = 8, 100
@@ -44,6 +47,20 @@ def jobs_and_downloads(models: Models) -> Iterator[Row]:
         yield _both_sizes(name, timed(partial(task, small))[0], timed(partial(task, large))[0])
 
 
+def transcribing(models: Models) -> Iterator[Row]:
+    """The whole command, in a new process."""
+    try:
+        check_installed()
+    except BandstandError as error:
+        yield Row("`bandstand transcribe`", f"skipped: {error}")
+        return
+    with TemporaryDirectory() as folder:
+        sound, midi = (str(Path(folder, name)) for name in ("song.flac", "song.mid"))
+        models.compose(math.ceil(3 * BPM / 4), repeats="varied").save(sound)
+        seconds = _command_seconds(["transcribe", sound, "-o", midi])
+    yield Row("`bandstand transcribe`, three minutes", f"{seconds:.1f} s", target="30 s", is_met=seconds < 30)
+
+
 def starting(models: Models) -> Iterator[Row]:
     """Whole commands, each in a new process."""
     with TemporaryDirectory() as folder:
@@ -55,8 +72,11 @@ def starting(models: Models) -> Iterator[Row]:
             "`bandstand analyze`, those 8 bars": ["analyze", path],
         }
         for name, arguments in commands.items():
-            seconds, _ = timed(partial(subprocess.run, [*COMMAND, *arguments], check=True, capture_output=True))
-            yield Row(name, f"{seconds:.2f} s")
+            yield Row(name, f"{_command_seconds(arguments):.2f} s")
+
+
+def _command_seconds(arguments: list[str]) -> float:
+    return timed(partial(subprocess.run, [*COMMAND, *arguments], check=True, capture_output=True))[0]
 
 
 def _both_sizes(what: str, small: float, large: float) -> Row:

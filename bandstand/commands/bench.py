@@ -23,6 +23,7 @@ _PARTS = {
     "retake": ("writing", "retaking"),
     "int8": ("quantisation", "quantisation"),
     "jobs": ("everyday", "jobs_and_downloads"),
+    "recording": ("everyday", "transcribing"),
     "start": ("everyday", "starting"),
 }
 
