@@ -1,5 +1,7 @@
 """Songs as sound: in tune, in time, balanced, and never clipping, with either synthesiser."""
 
+import os
+import subprocess
 import sys
 import tracemalloc
 from dataclasses import replace
@@ -157,3 +159,18 @@ def test_memory_does_not_grow_with_the_song():
 def test_sound_works_without_the_fluidsynth_library(monkeypatch):
     monkeypatch.setitem(sys.modules, "fluidsynth", None)
     assert level(stem(Band(song(track(quarters(72))), default_synth.__wrapped__()))) > -30
+
+
+def test_every_program_and_kit_plays_without_reading_unset_memory():
+    """In a new process, whose allocator fills fresh memory with garbage."""
+    pytest.importorskip("fluidsynth")
+    program = """
+from bandstand.sound.phrase import CONTROL_CHANGE, NOTE_ON, Event, Phrase
+from bandstand.sound.synth import FluidSynth, small_font
+synth = FluidSynth(small_font())
+events = Event(0, CONTROL_CHANGE, 7, 100), Event(0, NOTE_ON, 60, 100), Event(9600, NOTE_ON, 60, 0)
+for is_drum in (True, False):
+    for program in reversed(range(128)):
+        assert synth.play(Phrase(program, is_drum, events)).any(), program
+"""
+    subprocess.run([sys.executable, "-c", program], env=os.environ | {"MALLOC_PERTURB_": "165"}, check=True)

@@ -20,6 +20,7 @@ from tokenizer.errors import BandstandError
 
 FONT_FOLDERS = ("/usr/share/sounds/sf2", "/usr/share/soundfonts", f"{sys.prefix}/share/soundfonts")
 DRUM_BANK = 128
+NO_CHANNEL = 255  # how FluidSynth marks an unused voice: a controller sent there reads uninitialised memory
 RELEASE_FRAMES = round(RELEASE_SECONDS * RATE)
 BLOCK = 64  # FluidSynth hears events only between blocks of this many frames
 
@@ -91,9 +92,10 @@ class FluidSynth:
 
     def _channel(self, phrase: Phrase) -> int:
         bank = DRUM_BANK if phrase.is_drum else 0
-        channel = bank + phrase.program
+        wanted = 0 if bank + phrase.program == NO_CHANNEL else phrase.program
+        channel = bank + wanted
         if channel not in self._channels:
-            program = phrase.program if self._synth.sfpreset_name(self._font, bank, phrase.program) else 0
+            program = wanted if self._synth.sfpreset_name(self._font, bank, wanted) else 0
             self._synth.program_select(channel, self._font, bank, program)
             self._channels.add(channel)
         return channel
