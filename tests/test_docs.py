@@ -12,7 +12,11 @@ from bandstand.training.prepare import prepare
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("checkpoints/*/README.md"))]
-RUN = [ROOT / "README.md", *(ROOT / f"docs/{name}.md" for name in ("library", "recordings", "speed", "training")), *PAGES[-2:]]
+RUN = [
+    ROOT / "README.md",
+    *(ROOT / f"docs/{name}.md" for name in ("library", "recordings", "speed", "training")),
+    *PAGES[-2:],
+]
 
 
 def name(page):

@@ -14,11 +14,14 @@ from bandstand.jobs.compose import parse_request
 from bandstand.jobs.lineup import lineup
 from bandstand.jobs.parts import Parts
 from bandstand.jobs.players import pitch_range
+from tokenizer import grid
 from tokenizer.midi import read_midi
 from tokenizer.placing import empty_track
 from tokenizer.song import BEND, CONTROL
 from tokenizer.spelling import spell_key
-from tokenizer.theory import ROLES
+from tokenizer.sympac.returns import with_lead_in
+from tokenizer.sympac.sheet import Sheet
+from tokenizer.theory import ROLES, Meter
 
 CLEAN = next(Path(__file__).parent.glob("fixtures/**/clean.mid"))
 FEW = settings(max_examples=12)
@@ -113,6 +116,14 @@ def test_a_returning_section_keeps_its_tune_in_its_new_key(sympac, repeats, copi
     assert spell_key(song.bars[4].key) == "D major"
     raised = [[(tick, pitch + 2) for tick, pitch in notes_in(song, track, range(1))] for track in range(2)]
     assert [notes_in(song, track, range(4, 5)) == raised[track] for track in range(2)] == copied
+
+
+def test_a_song_does_not_end_on_a_pickup_unless_that_is_a_copy():
+    cell = ((0, 60, 12, 0), (36, 62, 6, 0), (42, 64, 6, 0))
+    for letters, kept in (((0, 1), cell[:1]), ((0, 0), cell)):
+        settings = grid.Settings(grid.METERS.index(Meter()), 0, 0, 0)
+        bars = [grid.PlanBar(settings, place, ((0, 0),)) for place in grid.places([(1, n, 1) for n in letters])]
+        assert with_lead_in(Sheet(0, bars, {0: 73}, {0: [cell, cell]}, repeats="varied"), 0, 1, cell) == kept
 
 
 def test_stopping_keeps_the_finished_bars(sympac):

@@ -98,8 +98,8 @@ def test_shards_hold_what_one_file_would_and_replace_earlier_ones(corpus, tmp_pa
 def test_preparing_reads_a_shard_at_a_time_and_goes_on_after_a_stop(corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(analysed, "SHARD_FILES", 2)
 
-    def stopping(*sources):
-        yield from islice(midi_files(*sources), 6)
+    def stopping(*sources, **options):
+        yield from islice(midi_files(*sources, **options), 6)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):

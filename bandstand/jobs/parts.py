@@ -20,7 +20,8 @@ from tokenizer.theory import STEPS_PER_QUARTER
 # Where a new track plays. Left to itself, a piano or an organ may spend a whole song in its top octave.
 _NEW_RANGES = {g.MELODY: (55, 84), g.BASS: (24, 57), g.PIANO: (0, 86)}
 # A new accompanying track that plays seldom must play chords, or nobody would sound the harmony.
-_CHORD_VOICES = {g.PIANO: (1, 3, 3, 1, 1), g.GUITAR: (1, 3, 2, 1, 1), g.STRINGS: (1, 2, 1, 1, 1)}
+# A busy guitar may be all the harmony there is, and would sometimes chug on the roots alone.
+_CHORD_VOICES = {g.PIANO: (1, 3, 3, 1, 1), g.GUITAR: (1, 3, 2, 2, 2), g.STRINGS: (1, 2, 1, 1, 1)}
 _KICK = 36
 _KIT = frozenset({*range(36, 57), 62, 63, 64, 69, 70})  # no whistles or cuicas unless the track has them
 _MARGIN = 3  # semitones beyond what a track already plays

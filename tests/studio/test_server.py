@@ -21,7 +21,7 @@ import bandstand
 from bandstand.ui import launch
 from bandstand.ui.settings import Settings
 from bandstand.ui.shelf import Shelf
-from tokenizer.limits import MAX_FILE_BYTES
+from tokenizer.limits import MAX_FILE_BYTES, MAX_RECORDING_BYTES
 
 CASES = Path(__file__).parents[1] / "fixtures/midi-cases"
 SMALL = {"job": "compose", "structure": "[Verse (8)] C G Am F", "tracks": ["piano", "bass"], "bpm": 120, "seed": 1}
@@ -195,8 +195,8 @@ def test_a_fault_of_ours_tells_the_visitor_nothing_about_the_server(http, monkey
 
 def test_uploads_are_capped(http):
     assert "10 MB" in http.post("studio/songs", content=bytes(MAX_FILE_BYTES + 1)).json()["message"]
-    assert http.post("studio/songs", content=bytes(MAX_FILE_BYTES + 2)).status_code == 413
-    assert http.post("gradio_api/upload", files={"files": ("a.mid", bytes(MAX_FILE_BYTES + 1))}).status_code == 413
+    assert http.post("studio/songs", content=bytes(MAX_RECORDING_BYTES + 2)).status_code == 413
+    assert http.post("gradio_api/upload", files={"files": ("a.wav", bytes(MAX_RECORDING_BYTES + 1))}).status_code == 413
 
 
 def test_every_way_of_saving_a_song_uploads_alike_and_the_rest_are_refused(http):

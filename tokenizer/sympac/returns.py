@@ -38,9 +38,15 @@ def repeat_cells(sheet: Sheet, bar: int) -> None:
 
 
 def with_lead_in(sheet: Sheet, slot: int, bar: int, cell: Cell) -> Cell:
-    """A melody's cell, ending with the pickup that led into the first statement of the section that follows."""
-    if slot // 2 != grid.MELODY or not sheet.copies(slot) or bar + 1 == len(sheet.bars):
+    """A melody's cell, ending with the pickup that led into the first statement of the section that follows.
+
+    The song's last bar leads nowhere, so it loses its own pickup, unless it is a copy.
+    """
+    if slot // 2 != grid.MELODY or not sheet.copies(slot):
         return cell
+    if bar + 1 == len(sheet.bars):
+        pickup = _pickup(cell, sheet.bars[bar].steps) if sheet.first_statement(bar) is None else ()
+        return cell[: len(cell) - len(pickup)]
     first = sheet.first_statement(bar + 1)
     if sheet.bars[bar + 1].place.into or not first or sheet.bars[first - 1].steps != sheet.bars[bar].steps:
         return cell
