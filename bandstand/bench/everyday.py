@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -14,13 +13,14 @@ from threading import Event
 from typing import Any
 
 import bandstand
-from bandstand.bench.setting import BPM, Models, Row, chart, timed
+from bandstand.bench.setting import Models, Row, chart, timed
 from bandstand.song import Song
 from bandstand.transcription.extra import check_installed
 from tokenizer.errors import BandstandError
 
 COMMAND = (sys.executable, "-m", "bandstand")
 _SMALL_BARS, _LARGE_BARS = 8, 100
+_THREE_MINUTES_BARS = 84
 
 
 def jobs_and_downloads(models: Models) -> Iterator[Row]:
@@ -56,7 +56,7 @@ def transcribing(models: Models) -> Iterator[Row]:
         return
     with TemporaryDirectory() as folder:
         sound, midi = (str(Path(folder, name)) for name in ("song.flac", "song.mid"))
-        models.compose(math.ceil(3 * BPM / 4), repeats="varied").save(sound)
+        models.compose(_THREE_MINUTES_BARS, repeats="varied").save(sound)
         seconds = _command_seconds(["transcribe", sound, "-o", midi])
     yield Row("`bandstand transcribe`, three minutes", f"{seconds:.1f} s", target="30 s", is_met=seconds < 30)
 
