@@ -1,8 +1,9 @@
-"""Files read within a size limit, and written whole or not at all."""
+"""Files found, read within a size limit, and written whole or not at all."""
 
 import os
 import secrets
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from tokenizer.errors import BandstandError
@@ -10,6 +11,13 @@ from tokenizer.errors import BandstandError
 
 def _cause(error: OSError | ValueError) -> str:
     return (getattr(error, "strerror", None) or str(error)).lower()
+
+
+def package_file(package: str, path: str) -> Path:
+    """A file that an installed package ships, found without importing the package."""
+    spec = find_spec(package)
+    assert spec and spec.origin
+    return Path(spec.origin).parent / path
 
 
 def read_at_most(path: str | Path, limit: int) -> bytes:

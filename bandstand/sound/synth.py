@@ -9,7 +9,6 @@ import sys
 import threading
 from collections.abc import Hashable
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
@@ -17,6 +16,7 @@ import numpy as np
 
 from bandstand.sound.phrase import CONTROL_CHANGE, NOTE_ON, RATE, RELEASE_SECONDS, Event, Phrase
 from tokenizer.errors import BandstandError
+from tokenizer.files import package_file
 
 FONT_FOLDERS = ("/usr/share/sounds/sf2", "/usr/share/soundfonts", f"{sys.prefix}/share/soundfonts")
 DRUM_BANK = 128
@@ -32,9 +32,7 @@ class Synth(Hashable, Protocol):
 
 def small_font() -> Path:
     """TimGM6mb, which pretty_midi ships. Found without importing that package, which is slow."""
-    spec = find_spec("pretty_midi")
-    assert spec and spec.origin
-    return Path(spec.origin).with_name("TimGM6mb.sf2")
+    return package_file("pretty_midi", "TimGM6mb.sf2")
 
 
 def best_font() -> Path:

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tokenizer.errors import BandstandError
+from tokenizer.files import package_file
 
 # basic-pitch is wanted only for its weights. Its own dependencies include TensorFlow, so no extra can name it.
 BASIC_PITCH = "basic-pitch==0.4.0"
@@ -22,6 +23,4 @@ def check_installed() -> None:
 
 def pitch_weights() -> Path:
     """Found without importing the package, which would look for TensorFlow."""
-    spec = find_spec("basic_pitch")
-    assert spec and spec.origin
-    return Path(spec.origin).parent / _WEIGHTS
+    return package_file("basic_pitch", _WEIGHTS)
