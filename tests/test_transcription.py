@@ -17,11 +17,19 @@ import bandstand
 from bandstand import BandstandError
 from bandstand.cli import main
 from bandstand.evaluation.transcription import scores
-from bandstand.training import packed
+from bandstand.sound.synth import FluidSynth, small_font
+from bandstand.training import fit_hearing, packed
 from bandstand.training.prepare import prepare
+from bandstand.training.renders import render
 from bandstand.transcription import extra
+from bandstand.transcription.beats import find_beats
 from bandstand.transcription.clock import empty_song, ticks_at
+from bandstand.transcription.network import PACKAGE
+from bandstand.transcription.notes import find_notes
+from bandstand.transcription.patches import Patches
 from bandstand.transcription.recording import read_recording
+from bandstand.transcription.rhythm import hear_rhythm
+from tokenizer.analysis import network
 from tokenizer.names import METERS, parse_meter
 from tokenizer.theory import GENRES, Meter
 
@@ -206,3 +214,29 @@ def test_prepare_packs_recordings_with_the_genre_of_their_tags_or_table(tmp_path
     assert report.songs == {"train": 2, "validation": 1} and list(report.skipped.values()) == [1]
     songs = packed.PackedSongs(tmp_path / "data/train.npz")
     assert [GENRES[songs[number].genre] for number in (0, 1)] == ["jazz", "folk"]
+
+
+def test_the_networks_learn_a_song_from_its_render(tmp_path, monkeypatch):
+    song, shipped = sounds.band()[0], {}
+    song.save(tmp_path / "song.mid")
+    (font := tmp_path / "font.sf2").symlink_to(small_font())
+    monkeypatch.setattr(fit_hearing, "STEPS", {"notes": 200, "held": 10, "rhythm": 120, "chords": 20})
+    monkeypatch.setattr(fit_hearing, "_PATCHES", 256)
+    monkeypatch.setattr(fit_hearing, "_CROPS", 1)
+    monkeypatch.setattr(fit_hearing, "ship", lambda name, weights, _: shipped.update({name: weights}))
+    assert main(["fit", "hearing", "--data", str(tmp_path), "--fonts", str(small_font())]) != 0 and not shipped
+    assert main(["fit", "hearing", "--data", str(tmp_path), "--fonts", str(font)]) == 0
+    bundled = {name: network.shipped(name, PACKAGE) for name in shipped}
+    assert shapes(shipped) == shapes(bundled) and len(shipped) == 4
+
+    heard = render(song, [FluidSynth(font)], np.random.default_rng(0))
+    notes = find_notes(Patches(heard.pitches, heard.spectrum), shipped["notes"])
+    tune = notes[notes["melody"] > 0]
+    found = np.abs(tune["start"][:, None] - heard.seconds(song.tracks[0].notes["tick"])) < 0.05
+    assert (found & (tune["pitch"][:, None] == song.tracks[0].notes["pitch"])).any(axis=0).mean() > 0.8
+    beats = find_beats(hear_rhythm(heard.pitches, heard.spectrum, shipped["rhythm"]).beats)
+    assert np.median(np.abs((beats - heard.offset + BEAT / 2) % BEAT - BEAT / 2)) < 0.03
+
+
+def shapes(networks):
+    return {(name, key): array.shape for name, weights in networks.items() for key, array in weights.items()}

@@ -43,10 +43,16 @@ def add_commands(commands: Any) -> None:
     train.add_argument("--device", choices=("cpu", "cuda"))
     train.set_defaults(run=_train)
 
-    fit = commands.add_parser("fit", help="refit one of the analysis's small networks")
-    fit.add_argument("network", choices=("chords", "melody", "sections"))
+    fit = commands.add_parser("fit", help="refit the small networks of the analysis or of the transcriber")
+    fit.add_argument("network", choices=("chords", "melody", "sections", "hearing"))
     fit.add_argument("--data", type=Path, required=True, help="the folder of archives and lakh.csv")
-    fit.set_defaults(run=lambda given: import_module(f"bandstand.training.fit_{given.network}").fit(given.data))
+    fit.add_argument("--fonts", type=Path, nargs="+", default=(), help="for hearing: the sound fonts to learn from")
+    fit.set_defaults(run=_fit)
+
+
+def _fit(arguments: Namespace) -> None:
+    fonts = [arguments.fonts] if arguments.network == "hearing" else []
+    import_module(f"bandstand.training.fit_{arguments.network}").fit(arguments.data, *fonts)
 
 
 def _json_object(text: str) -> dict[str, Any]:

@@ -72,7 +72,7 @@ def excerpt(song: Song, bars: int, roles: Sequence[str] = ROLES) -> Song | None:
     start = int(np.searchsorted(song.bar_ticks, entry, "right")) - 1
     if sum(bar.meter == Meter() for bar in song.bars[start : start + bars]) < bars:
         return None
-    cut = band(first_bars(_from_bar(song, start), bars), roles)
+    cut = band(first_bars(from_bar(song, start), bars), roles)
     return cut if any(not track.is_drum for track in cut.tracks) else None
 
 
@@ -94,7 +94,7 @@ def _early_ticks(song: Song) -> int:
     return song.ticks_per_quarter // 16
 
 
-def _from_bar(song: Song, start: int) -> Song:
+def from_bar(song: Song, start: int) -> Song:
     origin = song.bars[start].tick
 
     def moved(events: np.ndarray) -> np.ndarray:

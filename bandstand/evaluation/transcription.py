@@ -18,6 +18,7 @@ from bandstand.sound.band import Band
 from bandstand.sound.mix import mix, write_audio
 from bandstand.sound.synth import Synth, small_font, synth_for
 from bandstand.transcription.extra import check_installed
+from bandstand.transcription.rhythm import DRUMS, HAT, KICK, SNARE
 from bandstand.transcription.transcribe import transcribe
 from tokenizer.analysis.timing import beat_grid
 from tokenizer.errors import BandstandError
@@ -28,7 +29,6 @@ from tokenizer.theory import NO_CHORD, QUALITIES, Chord
 _NOTE_SECONDS, _BEAT_SECONDS = 0.05, 0.07  # mir_eval's tolerances
 _RIGHT_GRID = 0.9  # with worse beats or downbeats, a user would correct them
 _VOICE_SECONDS, _FEWEST_VOICE_NOTES = 90, 20
-_DRUMS = {36: (35, 36), 38: (38, 39, 40), 42: (42, 44, 46, 51, 53, 54, 59, 69, 70, 82)}
 _TARGETS = {
     "Pitched-note onset F1": 0.6,
     "Beat F": 0.9,
@@ -137,7 +137,7 @@ def _notes(song: Song, tracks: Iterable[Track]) -> np.ndarray:
     rows = [np.empty(0)]
     for track in (track for track in tracks if not track.is_effect):
         seconds, pitches = song.seconds(track.notes["tick"]), track.notes["pitch"]
-        groups = _DRUMS.items() if track.is_drum else ()
+        groups = [(drum, DRUMS[drum]) for drum in (KICK, SNARE, HAT) if track.is_drum]
         rows += [1e4 * drum + seconds[np.isin(pitches, sounds)] for drum, sounds in groups] or [1e4 * pitches + seconds]
     notes = np.sort(np.concatenate(rows))
     return notes[np.diff(notes, prepend=-1) > _NOTE_SECONDS]

@@ -42,6 +42,7 @@ class Example:
     first_beats: np.ndarray
     chords: np.ndarray
     basses: np.ndarray
+    heard: np.ndarray | None = None  # the further voices of a recording
 
 
 def example(song: Song, chords: Sequence[Chord | None]) -> Example:
@@ -97,11 +98,11 @@ def _loss(
 def _crop(song: Example, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     """A stretch of the song, sometimes played with a rock band's habits, which the labelled songs seldom have."""
     chroma, targets = song.chroma.copy(), np.stack([song.chords, song.basses])
-    if rng.random() < 0.15:
+    if song.heard is None and rng.random() < 0.15:
         _leave_out_thirds(chroma, song.chords, rng)
-    if rng.random() < 0.15:
+    if song.heard is None and rng.random() < 0.15:
         _push_changes(chroma, song.chords, rng)
-    notes, place = network_inputs(chroma, song.first_beats)
+    notes, place = network_inputs(chroma, song.first_beats, song.heard)
     beats = (rng.integers(len(chroma)) + np.arange(CROP_BEATS)) % len(chroma)
     targets = targets[:, beats]
     targets[:, :EDGE_BEATS] = targets[:, -EDGE_BEATS:] = UNKNOWN

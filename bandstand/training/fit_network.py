@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from importlib.resources import files
 
 import numpy as np
 import torch
@@ -62,10 +62,10 @@ def fit_network(examples: Sequence[Example], loss: Loss, recipe: Recipe) -> dict
     return {name: tensor.detach().numpy() for name, tensor in weights.items()}
 
 
-def ship(name: str, weights: Mapping[str, np.ndarray]) -> None:
-    """Replace the arrays that analysis loads."""
+def ship(name: str, weights: Mapping[str, np.ndarray], package: str = "tokenizer.analysis") -> None:
+    """Replace the arrays that a package loads."""
     halves: dict = {key: array.astype(np.float16) for key, array in weights.items()}
-    np.savez_compressed(Path(network.__file__).with_name(f"{name}.npz"), **halves)
+    np.savez_compressed(str(files(package) / f"{name}.npz"), **halves)
     network.shipped.cache_clear()
 
 

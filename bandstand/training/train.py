@@ -29,7 +29,7 @@ from tqdm import tqdm
 from bandstand.training.attention import BLOCKWISE
 from bandstand.training.bandcondinet_samples import BandCondiNetSamples
 from bandstand.training.drawing import Batch, Samples
-from bandstand.training.muon import optimizers
+from bandstand.training.muon import cpu_dtype, optimizers
 from bandstand.training.options import TrainingOptions
 from bandstand.training.setup import new_model, samples_for, tokenizer_text, train_vqvae
 from modeling import BandCondiNet, SymPAC
@@ -97,8 +97,7 @@ class Run:
         self.accelerator = Accelerator(cpu=options.device == "cpu", mixed_precision="no")
         self.device = self.accelerator.device
         self.on_cpu = self.device.type == "cpu"
-        has_bf16 = torch.cpu._is_avx512_bf16_supported() if self.on_cpu else torch.cuda.is_bf16_supported()
-        self.dtype = torch.bfloat16 if has_bf16 else torch.float32
+        self.dtype = cpu_dtype() if self.on_cpu else torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float32
         state = self._saved_state()
         self.tokenizer = state["tokenizer"] if state else tokenizer_text(options)
         self.model = new_model(options, self.tokenizer).to(self.device)

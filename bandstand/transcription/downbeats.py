@@ -1,34 +1,37 @@
-"""Find the bar lines among the beats: where the harmony changes and long notes start, on a kick and not on a snare."""
+"""Find the bar lines among the beats."""
 
 from __future__ import annotations
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.special import expit
 
-from bandstand.transcription.accents import Accents, scaled
 from bandstand.transcription.spectrum import FRAME_RATE
+from bandstand.transcription.tracking import scaled
 
-_NEAR_SECONDS = 0.07
+_NEAR_SECONDS, _NEAR_FRAMES = 0.07, 7
 _HIGHEST_BASS = 49
 _TUNE_STARTS_BAR = 1.0
+_NETWORK_WEIGHT = 3.0
 _ODD_BAR_COST = 8.0
 _THREE_COST = 0.06  # for each beat: most songs are in four
 
 
-def downbeat_odds(beats: np.ndarray, accents: Accents | None, notes: np.ndarray) -> np.ndarray:
-    """For each beat, how much more it is like a first beat than its neighbours are. A lone tune has no `accents`."""
+def band_odds(beats: np.ndarray, downbeats: np.ndarray) -> np.ndarray:
+    """For each beat, how like a first beat it is, from the rhythm network's log odds for each frame."""
+    return _NETWORK_WEIGHT * expit(maximum_filter1d(downbeats, _NEAR_FRAMES)[np.rint(beats * FRAME_RATE).astype(int)])
+
+
+def tune_odds(beats: np.ndarray, notes: np.ndarray) -> np.ndarray:
+    """The same for a lone tune, by rule: it starts a bar, and so do its long notes."""
     places, ends = (np.interp(notes[edge], beats, np.arange(len(beats))) for edge in ("start", "end"))
     on = np.rint(places).astype(int)
     held = (ends - places).clip(max=4) * (np.abs(notes["start"] - beats[on]) < _NEAR_SECONDS)
     bass = np.zeros(len(beats))
     np.maximum.at(bass, on, held * (notes["pitch"] <= _HIGHEST_BASS))
     odds = 0.37 * scaled(bass) + 0.15 * scaled(np.log1p(np.bincount(on, held, len(beats))))
-    if accents:
-        near = Accents(*maximum_filter1d(accents, 7)[:, np.rint(beats * FRAME_RATE).astype(int)])
-        odds += 0.55 * near.changes - 0.2 * near.notes + 1.2 * near.kick - 1.55 * near.snare
-    else:
-        odds[0] += _TUNE_STARTS_BAR
-    return odds - uniform_filter1d(odds, 12)
+    odds[0] += _TUNE_STARTS_BAR
+    return odds
 
 
 def find_downbeats(odds: np.ndarray, bar_beats: int | None = None, known: int | None = None) -> tuple[np.ndarray, int]:
@@ -36,6 +39,7 @@ def find_downbeats(odds: np.ndarray, bar_beats: int | None = None, known: int | 
 
     `known` is a beat that is known to open one. Unless `bar_beats` is given, a bar may be cut short.
     """
+    odds = odds - uniform_filter1d(odds, 12)
     if known is not None:
         odds = odds + 1000 * (np.arange(len(odds)) == known)
     if bar_beats:

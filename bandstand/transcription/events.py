@@ -6,8 +6,10 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 # Times are in seconds. `level` is the natural logarithm of an amplitude, on any scale that one track shares.
-# `clarity`, from 0 to 1, is how sure the network is of a band's pitched note.
-EVENT = np.dtype([("start", float), ("end", float), ("pitch", np.int16), ("level", float), ("clarity", float)])
+# `melody` and `bass` are the log odds that a band's pitched note has that role.
+EVENT = np.dtype(
+    [("start", float), ("end", float), ("pitch", np.int16), ("level", float), ("melody", float), ("bass", float)]
+)
 _PEAK_FRAMES = 9
 
 

@@ -15,7 +15,7 @@ from tokenizer.names import parse_genre
 
 RATE = 22_050
 _BLOCK_SAMPLES = 1 << 20
-_LEVEL = 0.1  # the root mean square at which the rules were set
+_LEVEL = 0.1  # the root mean square at which everything is heard
 _SILENT = 3e-4  # a peak of -70 dB
 _SHORTEST_SECONDS = 2
 
@@ -44,9 +44,14 @@ def read_recording(data: bytes) -> Recording:
         raise BandstandError(f"This recording is shorter than {_SHORTEST_SECONDS} seconds, too short to have a beat.")
     if np.ptp(samples[RATE // 10 : -RATE // 10]) < 2 * _SILENT:
         raise BandstandError("This recording is silent.")
+    return Recording(levelled(samples), genre)
+
+
+def levelled(samples: np.ndarray) -> np.ndarray:
+    """Changed in place."""
     samples -= samples.mean()
     samples *= _LEVEL / samples.std()
-    return Recording(samples, genre)
+    return samples
 
 
 def _mono(file: soundfile.SoundFile) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Split a band's pitched notes by rule: a loud, clear, high line is the melody, and the lowest line is the bass."""
+"""Split a band's pitched notes into the likeliest single melody and bass lines, and the rest."""
 
 from __future__ import annotations
 
@@ -7,21 +7,13 @@ import numpy as np
 _MELODY_LEAP_COST, _BASS_LEAP_COST = 0.2, 0.1  # for each semitone beyond a third
 _TOGETHER = 0.07  # seconds; two notes that start within this are not one line
 _PHRASE_SECONDS = 1.5  # after such a rest, a line may start anywhere
-_SOUNDS_ON = 64  # how many of the notes that started before one are looked at, for those that still sound
+_MELODY_BONUS = 0.5  # in log odds
 
 
 def split_roles(notes: np.ndarray) -> dict[str, np.ndarray]:
     """The melody's, the accompaniment's and the bass's events."""
-    pitch, level = notes["pitch"].astype(int), notes["level"]
-    others = (np.arange(len(notes))[:, None] + np.arange(-_SOUNDS_ON, 8)).clip(0, len(notes) - 1)
-    starts = notes["start"][:, None]
-    is_sounding = (notes["start"][others] < starts + _TOGETHER) & (notes["end"][others] > starts + _TOGETHER)
-    above, below = (np.log1p((is_sounding & (way * (pitch[others] - pitch[:, None]) > 0)).sum(1)) for way in (1, -1))
-    loudness = level - np.percentile(level[pitch >= np.median(pitch)], 85)
-    height = 1.1 * (pitch - 60) / 12 - 0.6 * ((pitch - 68) / 12) ** 2
-    is_melody = _line(notes, height + 8.5 * notes["clarity"] + 1.6 * loudness - above - 4.4, _MELODY_LEAP_COST)
-    depth = np.minimum((49 - pitch) / 5, 1.5)
-    is_bass = _line(notes, np.where(is_melody, -np.inf, depth + 4 * notes["clarity"] - 2 * below - 2), _BASS_LEAP_COST)
+    is_melody = _line(notes, notes["melody"] + _MELODY_BONUS, _MELODY_LEAP_COST)
+    is_bass = _line(notes, np.where(is_melody, -np.inf, notes["bass"]), _BASS_LEAP_COST)
     is_rest = ~is_melody & ~is_bass
     return {"melody": one_at_a_time(notes[is_melody]), "piano": notes[is_rest], "bass": one_at_a_time(notes[is_bass])}
 

@@ -1,4 +1,4 @@
-"""What the rules read from the sound itself, frame by frame: its attacks, its noise and each key's strength."""
+"""What is read from the sound itself, frame by frame: its attacks, its noise and each key's strength."""
 
 from __future__ import annotations
 
@@ -46,6 +46,16 @@ def measure(samples: np.ndarray) -> Spectrum:
     short = _by_frame(samples, _SHORT, bands_and_noise)
     keys = _by_frame(samples, _LONG, lambda bins: np.maximum.reduceat(bins, key_edges, axis=1)[:, :-1])
     return Spectrum(short[:, : len(_BAND_EDGES) - 1], short[:, len(_BAND_EDGES) - 1 :], keys)
+
+
+def by_pitch_class(by_key: np.ndarray, register: slice = slice(KEYS)) -> np.ndarray:
+    """(rows, keys) -> (rows, 12), summed over the keys of a register."""
+    return by_key[:, register] @ np.eye(12, dtype=np.float32)[(np.arange(KEYS)[register] + LOWEST_KEY) % 12]
+
+
+def log_level(amplitudes: np.ndarray) -> np.ndarray:
+    """0 for silence, and about 2 for the loudest partials."""
+    return np.log1p(amplitudes / 1e-3) / 2
 
 
 def _by_frame(samples: np.ndarray, size: int, summarise: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

@@ -40,8 +40,9 @@ def likely_tempos(tempogram: np.ndarray) -> list[float]:
     return [*strongest, *(bpm for bpm in others if _SLOWEST <= bpm <= _FASTEST and is_new(bpm))]
 
 
-def octaves_from_usual(bpm: float) -> float:
-    return float(np.log2(bpm / _USUAL_BPM))
+def tempo_oddness(beat_seconds: float) -> float:
+    """The square of its distance from the usual tempo, in octaves."""
+    return float(np.log2(60 / beat_seconds / _USUAL_BPM) ** 2)
 
 
 def follow(accents: np.ndarray, tempogram: np.ndarray, bpm: float, tightness: float, drift: float) -> np.ndarray:
@@ -64,3 +65,7 @@ def follow(accents: np.ndarray, tempogram: np.ndarray, bpm: float, tightness: fl
     while before[beats[-1]] >= 0:
         beats.append(before[beats[-1]])
     return np.array(beats[::-1])
+
+
+def scaled(curve: np.ndarray) -> np.ndarray:
+    return curve / (curve.std() + 1e-6)

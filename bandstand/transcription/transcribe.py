@@ -11,36 +11,35 @@ import numpy as np
 
 from bandstand.jobs.running import check_range
 from bandstand.song import FASTEST_BPM, SLOWEST_BPM, Song
-from bandstand.transcription.accents import Accents, band_accents
 from bandstand.transcription.beats import find_beats
-from bandstand.transcription.clock import empty_song, ticks_at
-from bandstand.transcription.downbeats import downbeat_odds, find_downbeats
-from bandstand.transcription.drums import HAT, find_drums
+from bandstand.transcription.chords import with_chords
+from bandstand.transcription.clock import empty_song
+from bandstand.transcription.downbeats import band_odds, find_downbeats, tune_odds
+from bandstand.transcription.drums import find_drums
 from bandstand.transcription.extra import check_installed
-from bandstand.transcription.notes import faint_notes, find_notes, is_noise
+from bandstand.transcription.network import PACKAGE
+from bandstand.transcription.notes import find_notes, is_noise
+from bandstand.transcription.patches import Patches
 from bandstand.transcription.pitches import hear_pitches
 from bandstand.transcription.recording import RATE, read_recording
+from bandstand.transcription.rhythm import Rhythm, hear_rhythm
 from bandstand.transcription.roles import one_at_a_time, split_roles
 from bandstand.transcription.spectrum import frame_count, measure
+from bandstand.transcription.tracks import with_tracks
 from bandstand.transcription.voice import lone_voice
 from bandstand.transcription.voice_beats import voice_beats
 from tokenizer import song as base
 from tokenizer.analysis import find_form
 from tokenizer.analysis.chords import find_chords
+from tokenizer.analysis.network import shipped
 from tokenizer.analysis.timing import find_timing
 from tokenizer.errors import BandstandError
 from tokenizer.files import read_at_most
 from tokenizer.limits import MAX_RECORDING_BYTES
 from tokenizer.names import parse_meter
-from tokenizer.placing import empty_track
-from tokenizer.song import NOTE, Track
 from tokenizer.theory import Meter
 
 _FEWEST_NOTES = 4
-_PROGRAMS = {"melody": 73, "piano": 0, "bass": 33, "drums": 0}
-_LOW_MELODY, _LOW_MELODY_PROGRAM = 62, 66  # a tenor sax, where a flute would be under its range
-_VELOCITIES = {"melody": 96, "piano": 72, "bass": 92, "drums": 96}
-_SOFTER_HAT = 26
 _MARGIN_SECONDS = 0.1
 _RINGING_SECONDS = 1.2  # a last note that rings this far past a bar line opens no bar
 _NO_NOTES = "No notes can be heard in this recording, only noise or drums. Sing, hum or play closer to the microphone."
@@ -62,45 +61,39 @@ def transcribe(
     )
     if downbeat is not None:
         check_range(downbeat, 0, round(len(samples) / RATE, 2), "downbeat")
-    parts, faint, accents = _hear(samples)
-    pitched = np.concatenate([notes for role, notes in parts.items() if role != "drums"])
-    onsets = np.concatenate([notes["start"] for notes in parts.values()])
-    finder = partial(find_beats, accents) if accents else partial(voice_beats, pitched, frame_count(samples))
-    beats = _beats(finder, onsets, bpm, signature or Meter(), downbeat)
-    known = None if downbeat is None else int(np.abs(beats - downbeat).argmin())
-    downbeats, count = find_downbeats(
-        downbeat_odds(beats, accents, pitched), signature.beats if signature else None, known
-    )
-    signature = signature or Meter(count, 4)
-    song = empty_song(beats, downbeats, signature, max(onsets.max(), pitched["end"].max() - _RINGING_SECONDS))
-    tracks = tuple(_track(song, role, notes) for role, notes in parts.items() if len(notes))
-    song = _with_plan(replace(song, tracks=tracks, genre=genre), faint[faint["start"] <= onsets.max()])
-    return Song.of(replace(song, notices=(_notice(song, signature), *song.notices)))
-
-
-def _with_plan(song: base.Song, faint: np.ndarray) -> base.Song:
-    """The analysis, but for its search for roles, which are known."""
-    song = find_timing(song)
-    tracks = (*song.tracks, _track(song, "piano", faint)) if len(faint) else song.tracks
-    return find_form(replace(find_chords(replace(song, tracks=tracks)), tracks=song.tracks))
-
-
-def _hear(samples: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray, Accents | None]:
-    """Each role's events, the faint ones that only the chords are found from, and a band's accents."""
     spectrum = measure(samples)
     if is_noise(spectrum):
         raise BandstandError(_NO_NOTES)
-    pitches = hear_pitches(samples)
+    patches = Patches(hear_pitches(samples), spectrum)
+    parts, rhythm = _hear(samples, patches)
+    pitched = np.concatenate([notes for role, notes in parts.items() if role != "drums"])
+    onsets = np.concatenate([notes["start"] for notes in parts.values()])
+    finder = partial(find_beats, rhythm.beats) if rhythm else partial(voice_beats, pitched, frame_count(samples))
+    beats = _beats(finder, onsets, bpm, signature or Meter(), downbeat)
+    known = None if downbeat is None else int(np.abs(beats - downbeat).argmin())
+    odds = band_odds(beats, rhythm.downbeats) if rhythm else tune_odds(beats, pitched)
+    downbeats, count = find_downbeats(odds, signature.beats if signature else None, known)
+    signature = signature or Meter(count, 4)
+    song = empty_song(beats, downbeats, signature, max(onsets.max(), pitched["end"].max() - _RINGING_SECONDS))
+    song = find_timing(with_tracks(replace(song, genre=genre), parts))
+    # The rest of the analysis. The roles are known.
+    song = find_form(with_chords(song, patches) if rhythm else find_chords(song))
+    return Song.of(replace(song, notices=(_notice(song, signature), *song.notices)))
+
+
+def _hear(samples: np.ndarray, patches: Patches) -> tuple[dict[str, np.ndarray], Rhythm | None]:
+    """Each role's events, and the rhythm unless a lone voice is heard."""
+    pitches, spectrum = patches.pitches, patches.spectrum
     voice = lone_voice(samples, pitches)
-    notes = find_notes(pitches, spectrum) if voice is None else voice
+    notes = find_notes(patches, shipped("notes", PACKAGE)) if voice is None else voice
     if len(notes) < _FEWEST_NOTES:
         raise BandstandError(
             f"Fewer than {_FEWEST_NOTES} notes can be heard in this recording, too few to have a beat."
         )
     if voice is not None:
-        return {"melody": one_at_a_time(voice)}, voice[:0], None
-    drums = find_drums(spectrum)
-    return {**split_roles(notes), "drums": drums}, faint_notes(pitches), band_accents(pitches, spectrum, drums)
+        return {"melody": one_at_a_time(voice)}, None
+    rhythm = hear_rhythm(pitches, spectrum, shipped("rhythm", PACKAGE))
+    return {**split_roles(notes), "drums": find_drums(rhythm.drums, spectrum)}, rhythm
 
 
 def _beats(
@@ -118,18 +111,6 @@ def _beats(
     if len(among) < 3:
         raise BandstandError("This recording's notes last fewer than three beats, too few to lay bars over.")
     return among
-
-
-def _track(song: base.Song, role: str, events: np.ndarray) -> Track:
-    notes = np.empty(len(events), NOTE)
-    notes["tick"], notes["pitch"] = ticks_at(song, events["start"]), events["pitch"]
-    notes["ticks"] = np.maximum(np.minimum(ticks_at(song, events["end"]), song.bar_ticks[-1]) - notes["tick"], 1)
-    for among in (events["pitch"] == drum for drum in set(events["pitch"])) if role == "drums" else [slice(None)]:
-        louder = events["level"][among] - np.median(events["level"][among])
-        notes["velocity"][among] = (_VELOCITIES[role] * np.exp(louder / 4)).clip(44, 120)
-    notes["velocity"][(role == "drums") & (notes["pitch"] == HAT)] -= _SOFTER_HAT
-    is_low = role == "melody" and np.median(notes["pitch"]) < _LOW_MELODY
-    return replace(empty_track(role, _LOW_MELODY_PROGRAM if is_low else _PROGRAMS[role]), notes=notes)
 
 
 def _notice(song: base.Song, meter: Meter) -> str:

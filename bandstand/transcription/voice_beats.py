@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
-from bandstand.transcription.accents import scaled, spikes
 from bandstand.transcription.spectrum import FRAME_RATE
-from bandstand.transcription.tracking import follow, likely_tempos, octaves_from_usual, tempogram
+from bandstand.transcription.tracking import follow, likely_tempos, scaled, tempo_oddness, tempogram
 
 _TIGHTNESS, _DRIFT = 300, 1.1
 _PLACES = np.array([0, 1 / 4, 1 / 2, 3 / 4, 1 / 3, 2 / 3])  # in a beat
@@ -22,7 +22,8 @@ def voice_beats(
     notes: np.ndarray, frames: int, bpm: float | None = None, known_beat: float | None = None
 ) -> np.ndarray:
     """As `find_beats`. Tunes lean on the off-beats so often that it is the half beats that are followed."""
-    curve = scaled(spikes(notes["start"], np.ones(len(notes)), frames, spread=2.1))
+    onsets = np.bincount(np.rint(notes["start"] * FRAME_RATE).astype(int), minlength=frames)[:frames]
+    curve = scaled(gaussian_filter1d(onsets.astype(float), 2.1))
     repeats, pulses = tempogram(curve), []
     for tempo in [bpm] if bpm else likely_tempos(repeats):
         halves, whole = (follow(curve, repeats, rate, _TIGHTNESS, _DRIFT) / FRAME_RATE for rate in (2 * tempo, tempo))
@@ -43,4 +44,4 @@ def _fit(notes: np.ndarray, beats: np.ndarray) -> float:
     feels = np.where(is_quick[:, None], _QUICK, _SLOW), _SWUNG
     likelihood = max(np.log((densities * shares).sum(axis=1) + 0.08).sum() for shares in feels)
     starts_on_beat = abs(errors[0, 0]) < 1.6
-    return float(likelihood / len(notes) ** 0.5 + 0.4 * starts_on_beat - 6 * octaves_from_usual(60 / period) ** 2)
+    return float(likelihood / len(notes) ** 0.5 + 0.4 * starts_on_beat - 6 * tempo_oddness(period))

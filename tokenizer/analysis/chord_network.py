@@ -21,12 +21,15 @@ KEY_BEATS = 24  # to either side: the surroundings that tell a power chord's thi
 FROM_ROOT = (np.arange(12)[:, None] + np.arange(12)) % 12  # (root, interval) -> pitch class
 
 
-def network_inputs(chroma: np.ndarray, first_beats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def network_inputs(
+    chroma: np.ndarray, first_beats: np.ndarray, heard: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """What sounds on and around each beat, (beats, 12, channels), and its place in its bar, (beats, 2)."""
     beats = np.arange(len(chroma))
     around = sum_around(chroma.sum((1, 2)), KEY_BEATS)
     around = np.sqrt(around / np.maximum(around.max(1, keepdims=True), 1))
-    channels = np.concatenate([chroma.reshape(len(beats), -1, 12), around[:, None]], axis=1, dtype=np.float32)
+    voices = (each.reshape(len(beats), -1, 12) for each in (chroma, around, heard) if each is not None)
+    channels = np.concatenate(list(voices), axis=1, dtype=np.float32)
     lengths = np.diff(first_beats)
     share = (beats - np.repeat(first_beats[:-1], lengths)) / np.repeat(lengths, lengths)
     return channels.transpose(0, 2, 1), np.stack([share == 0, share == 0.5], axis=1).astype(np.float32)

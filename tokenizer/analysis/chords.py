@@ -43,11 +43,15 @@ BASS_CHANGE_COST = 5.0
 ROOT_BONUS = 0.4  # against a slash bass
 
 
-def find_chords(song: Song, weights: Weights | None = None) -> Song:
-    """The song with each bar's `chords` set. Its roles must be known. `weights` replace the shipped network's."""
+def find_chords(song: Song, weights: Weights | None = None, heard: np.ndarray | None = None) -> Song:
+    """The song with each bar's `chords` set. Its roles must be known.
+
+    `weights` replace the shipped network's. `heard` has more voices of chroma, for weights that were fitted with them.
+    """
     chroma, (_, first_beats) = beat_chroma(song), beat_grid(song)
     spans = [slice(start, end) for start, end in pairwise(first_beats.tolist())]
-    chord_scores, bass_scores, costs = _scores(chroma, first_beats, weights or shipped("chords"))
+    inputs = network_inputs(chroma, first_beats, heard)
+    chord_scores, bass_scores, costs = _scores(chroma, *inputs, weights or shipped("chords"))
     twins = _twins(chroma, spans)
 
     chords = _agree(steady_path(chord_scores, costs), twins)
@@ -63,9 +67,8 @@ def find_chords(song: Song, weights: Weights | None = None) -> Song:
     return replace(song, bars=tuple(bars))
 
 
-def _scores(chroma: np.ndarray, first_beats: np.ndarray, weights: Weights) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _scores(chroma: np.ndarray, notes: np.ndarray, place: np.ndarray, weights: Weights) -> tuple[np.ndarray, ...]:
     """For each beat: the scores of the chords, the scores of the basses, and the cost of a change of chord."""
-    notes, place = network_inputs(chroma, first_beats)
     padded = np.pad(notes, ((0, REACH), (0, 0), (0, 0))), np.pad(place, ((0, REACH), (0, 0)))
     chord, bass, change = (logits[:-REACH] for logits in forward(weights, *padded))
     is_spelled = _spelled(chroma)

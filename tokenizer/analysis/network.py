@@ -18,9 +18,9 @@ Weights = Mapping[str, Any]
 
 
 @cache
-def shipped(name: str) -> Weights:
-    """The arrays that a fitting command wrote beside this file."""
-    with files(__package__).joinpath(f"{name}.npz").open("rb") as stream, np.load(stream) as arrays:
+def shipped(name: str, package: str = "tokenizer.analysis") -> Weights:
+    """The arrays that a fitting command wrote into a package."""
+    with files(package).joinpath(f"{name}.npz").open("rb") as stream, np.load(stream) as arrays:
         return {key: arrays[key].astype(np.float32) for key in arrays}
 
 
