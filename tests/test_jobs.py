@@ -101,6 +101,12 @@ def test_everything_may_be_left_open(sympac):
     assert song.bars[-1].chords[0].root == song.key.tonic
 
 
+def test_an_outro_ends_without_a_pickup(sympac):
+    for song in bandstand.compose("outro 2", tracks="piano, bass, drums", seed=0, takes=3, model=sympac):
+        last = song.bars[-1]
+        assert all(last.tick <= track.notes["tick"][-1] <= last.tick + last.ticks // 2 for track in song.tracks)
+
+
 def test_a_seed_gives_the_same_song_alone_or_among_takes(sympac):
     asked = {"structure": "verse 2", "tracks": "melody, drums", "model": sympac}
     first, second = bandstand.compose(**asked, seed=5, takes=2)

@@ -45,6 +45,7 @@ class CellRule:
     lowest: int = 0
     highest: int = 127
     steps: frozenset[int] = frozenset(range(STEPS_PER_QUARTER))  # within each quarter
+    latest: int = grid.MAX_STEPS  # the last step of the bar on which a note may start
     voices: tuple[int, ...] = (1,) * grid.DENSITIES  # the fewest notes of the first onset, at each density
     kit: frozenset[int] = frozenset(grid.DRUM_PITCHES)  # the drums that may be hit
     repeats_within: int = MAX_BARS_BACK  # how many bars back a Same may reach
@@ -53,7 +54,7 @@ class CellRule:
 
     def accepts(self, cell: Cell) -> bool:
         return cell != self.unlike and all(
-            self.lowest <= pitch <= self.highest and step % STEPS_PER_QUARTER in self.steps
+            self.lowest <= pitch <= self.highest and step % STEPS_PER_QUARTER in self.steps and step <= self.latest
             for step, pitch, _, _ in cell
         )
 
@@ -128,7 +129,7 @@ def open_notes(reader: CellReader, rule: CellRule, density: int) -> Script[None]
     vocabulary = reader.vocabulary
     is_drum = reader.role == grid.DRUMS
     voices = 1 if reader.role in (grid.MELODY, grid.BASS) else MAX_VOICES
-    positions = _positions(reader.steps, rule.steps)
+    positions = _positions(min(reader.steps, rule.latest + 1), rule.steps)
 
     def touches() -> tuple[int, ...]:
         return () if is_drum else _other_touches(reader.touch)

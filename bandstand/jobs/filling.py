@@ -16,6 +16,7 @@ from tokenizer.progression import Beats
 from tokenizer.song import Song
 from tokenizer.sympac.band import seat
 from tokenizer.sympac.sheet import OpenCell, Sheet
+from tokenizer.theory import SECTIONS
 
 if TYPE_CHECKING:
     from modeling.composing import Composer
@@ -104,6 +105,9 @@ def _open_cells(
             rule = replace(rule, varies_within=place.into)
         elif part.role == g.DRUMS and place.into == place.length - 1:  # where the fill goes
             rule = replace(rule, repeats_within=0)
+        is_ending = bar + 1 == len(part.cells) and place.into and SECTIONS[place.label] == "outro"
+        if is_ending and densities:  # a later note would be a pickup into nothing
+            rule = replace(rule, latest=parts.grid.bars[bar].steps // 2)
         cells[bar] = OpenCell(densities or (g.density(part.cells[bar], part.role),), rule)
     return cells
 
