@@ -27,8 +27,9 @@ _MOST_PLANNED_BARS = 24
 _BARS_OF_LAST_SECTION = 4
 # The most bars to write and to show before them, and whether there are context cells: the first that leaves room.
 _LAYOUTS = ((8, 8, True), (8, 4, True), (4, 2, True), (4, 3, False), (4, 1, False))
-# A section that returns goes by its other statement, which takes as many bars again.
-_RETURNING_LAYOUTS = _LAYOUTS[2:]
+# A section that returns goes by its other statement, which takes as many bars again. A busy band writes fewer
+# bars at a time rather than lose sight of it.
+_RETURNING_LAYOUTS = ((4, 2, True), (4, 1, True), (2, 1, True), *_LAYOUTS[3:])
 _MOST_CONTEXT_SHARE = 0.68
 
 

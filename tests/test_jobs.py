@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bandstand
+from bandstand.evaluation.structure import shared_melody
 from bandstand.jobs.compose import parse_request
 from bandstand.jobs.lineup import lineup
 from bandstand.jobs.parts import Parts
@@ -105,6 +106,12 @@ def test_an_outro_ends_without_a_pickup(sympac):
     for song in bandstand.compose("outro 2", tracks="piano, bass, drums", seed=0, takes=3, model=sympac):
         last = song.bars[-1]
         assert all(last.tick <= track.notes["tick"][-1] <= last.tick + last.ticks // 2 for track in song.tracks)
+
+
+def test_a_busy_band_left_free_still_remembers_a_returning_tune():
+    chart = "[Chorus (4): high] F G C Am\n[Bridge (4): high] Dm Em F G\n[Chorus]"
+    songs = bandstand.compose(chart, tracks="melody, piano, guitar, bass, drums", repeats="free", seed=0, takes=4)
+    assert np.mean([shared_melody(song)["melody shared by two statements"] for song in songs]) > 0.5
 
 
 def test_a_seed_gives_the_same_song_alone_or_among_takes(sympac):
