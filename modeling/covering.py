@@ -23,6 +23,7 @@ _HOP_BARS, _BARS_BEFORE = 8, 4
 COVER_SAMPLING = Sampling(
     temperatures={t.POSITION: 0.95, t.TOUCH: 0.8, t.PITCH: 1.0, t.DRUM: 0.8, t.DYNAMIC: 0.5},
     melody_temperature=0.9,
+    clash_penalty=2.5,
     drone_penalty=0.0,
 )
 

@@ -42,7 +42,7 @@ class Sampling:
     min_p: float = 0.02  # within a kind, tokens this much less likely than its best are never drawn
     min_kind_p: float = 0.03
     repeat_penalty: float = 1.0  # taken from the logit of each Same that repeats a recent bar
-    clash_penalty: float = 2.5  # taken from the logit of a pitch that is a semitone from one that sounds
+    clash_penalty: float = 3.3  # taken from the logit of a pitch that is a semitone from one that sounds
     drone_penalty: float = 0.4  # taken from a melody's last pitch, for each time running that it has been played
 
     def around_given_notes(self) -> Sampling:

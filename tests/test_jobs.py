@@ -114,6 +114,12 @@ def test_a_busy_band_left_free_still_remembers_a_returning_tune():
     assert np.mean([shared_melody(song)["melody shared by two statements"] for song in songs]) > 0.5
 
 
+@pytest.mark.parametrize(("chart", "has_drums"), [("[Verse (1)]", False), ("[Verse (1): drums]\n[Chorus (1)]", True)])
+def test_a_classical_band_has_drums_only_if_asked(sympac, chart, has_drums):
+    songs = bandstand.compose(chart, genre="classical", seed=0, takes=3, model=sympac)
+    assert [any(track.is_drum for track in song.tracks) for song in songs] == [has_drums] * 3
+
+
 def test_a_seed_gives_the_same_song_alone_or_among_takes(sympac):
     asked = {"structure": "verse 2", "tracks": "melody, drums", "model": sympac}
     first, second = bandstand.compose(**asked, seed=5, takes=2)

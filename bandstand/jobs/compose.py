@@ -116,7 +116,7 @@ def parse_request(
         check_range(bpm, SLOWEST_BPM, FASTEST_BPM, "bpm")
     style, programs = parse_genre(genre) if genre else None, parse_instruments(instruments)
     named = [role for form in forms for role in form.roles or ()]
-    roles, unnamed = _band(tracks, [*named, *programs], forms)
+    roles, unnamed = _band(tracks, [*named, *programs], forms, style)
     check_in_band(named, roles, "structure")
     check_in_band(list(programs), roles, "instruments")
     swing = parse_feel(feel) if feel else None
@@ -131,7 +131,7 @@ def parse_request(
 
 
 def _band(
-    tracks: str | Iterable[str] | None, named: list[str], forms: tuple[SectionForm, ...]
+    tracks: str | Iterable[str] | None, named: list[str], forms: tuple[SectionForm, ...], genre: str | None
 ) -> tuple[tuple[str, ...], frozenset[str]]:
     """The roles that may play, and those of them that nobody asked for."""
     if tracks is not None:
@@ -140,7 +140,9 @@ def _band(
         return roles, frozenset()
     if forms and all(form.roles is not None for form in forms):
         return tuple(role for role in ROLES if role in named), frozenset()
-    return ROLES, frozenset(ROLES) - set(named)
+    has_kit = genre != "classical" or "drums" in named  # left free, the model usually adds one
+    roles = tuple(role for role in ROLES if has_kit or role != "drums")
+    return roles, frozenset(roles) - set(named)
 
 
 def form_brief(request: Request) -> FormBrief:

@@ -9,7 +9,7 @@ _PLAYED_AS = {"easy listening": "pop", "new age": "pop", "latin": "pop"}
 GENRES = tuple(genre for genre in theory.GENRES if genre not in _PLAYED_AS)
 OPEN_GENRES = ("pop", "rock", "r&b", "country", "jazz", "electronic", "reggae", "blues")
 _ON_GUITAR = ("rock", "metal", "country", "folk", "blues", "reggae")
-_DRUMLESS = ("classical", "new age", "folk")
+_DRUMLESS = ("new age", "folk")
 
 
 def played_as(genre: str) -> str:

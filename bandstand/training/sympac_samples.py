@@ -20,6 +20,7 @@ from tokenizer.tokens import Vocabulary
 
 _TASK_SHARES = {t.SONG_TASK: 0.6, t.PLAN_TASK: 0.13, t.FORM_TASK: 0.18, t.HARMONY_TASK: 0.09}
 _NEIGHBOURING_KEY_SHARE = 0.2
+_ECHOED_SHARE = 0.55  # of windows; about as many as return to a section in a composed song
 _TOKENS_PER_CELL = 10
 
 
@@ -95,7 +96,7 @@ class SymPACSamples:
             return self._grammar(grid, seats, order, rng, bars=bars)
         earlier: list[int] = []
         later: list[int] = []
-        if rng.random() < 0.35:
+        if rng.random() < _ECHOED_SHARE:
             echoed = rng.choice((4, 8))
             bars = bars[: max(fitting - echoed, echoed + 2)]  # or the row would end before the bars that have an echo
             twins = (other_statement(grid.bars, bar, lambda twin: twin not in bars) for bar in bars[-echoed:])
