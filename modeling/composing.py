@@ -30,6 +30,7 @@ _LAYOUTS = ((8, 8, True), (8, 4, True), (4, 2, True), (4, 3, False), (4, 1, Fals
 # A section that returns goes by its other statement, which takes as many bars again. A busy band writes fewer
 # bars at a time rather than lose sight of it.
 _RETURNING_LAYOUTS = ((4, 2, True), (4, 1, True), (2, 1, True), *_LAYOUTS[3:])
+_RETAKING_LAYOUTS = _LAYOUTS[2:]  # a retake is meant to differ, so there it is not worth a second prompt
 _MOST_CONTEXT_SHARE = 0.68
 
 
@@ -108,7 +109,8 @@ class Composer:
         """The first bar shown, the bars to write, their state machine and its prompt."""
         room = _MOST_CONTEXT_SHARE * self.engine.context
         reach = min(max(sheet.bars[wanted.start].place.into, _BARS_OF_LAST_SECTION), wanted.start)
-        sizes = _RETURNING_LAYOUTS if sheet.echoes(wanted, wanted) else _LAYOUTS
+        returning = _RETAKING_LAYOUTS if sheet.is_retaken(wanted.start) else _RETURNING_LAYOUTS
+        sizes = returning if sheet.echoes(wanted, wanted) else _LAYOUTS
         layouts = [(wanted[:count], wanted.start - min(before, reach), rest) for count, before, rest in sizes]
         for number, (bars, shown, with_context) in enumerate(fitting := dict.fromkeys(layouts), 1):
             brief = sheet.song_brief(bars, shown, with_context)

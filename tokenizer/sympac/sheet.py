@@ -37,6 +37,10 @@ class Sheet:
     def is_open(self, bar: int) -> bool:
         return any(isinstance(cells[bar], OpenCell) for cells in self.cells.values())
 
+    def is_retaken(self, bar: int) -> bool:
+        """Whether an open cell takes the place of notes."""
+        return any(isinstance(cell := cells[bar], OpenCell) and cell.rule.unlike for cells in self.cells.values())
+
     def is_planned(self, bar: int) -> bool:
         return bar not in self.open_chords and all(len(self.densities(slot, bar)) == 1 for slot in self.cells)
 
