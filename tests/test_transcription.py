@@ -217,6 +217,7 @@ def test_prepare_packs_recordings_with_the_genre_of_their_tags_or_table(tmp_path
 
 
 def test_the_networks_learn_a_song_from_its_render(tmp_path, monkeypatch):
+    pytest.importorskip("fluidsynth", exc_type=ImportError)
     song, shipped = sounds.band()[0], {}
     song.save(tmp_path / "song.mid")
     (font := tmp_path / "font.sf2").symlink_to(small_font())
