@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bandstand.jobs.filling import fill
-from bandstand.jobs.genres import OPEN_GENRES, dispensable, genre_notices, played_as
+from bandstand.jobs.genres import OPEN_GENRES, dispensable, genre_notices, left_out, played_as
 from bandstand.jobs.players import PROGRAMS, check_in_band, parse_instruments, slots_of
 from bandstand.jobs.running import Options, Step, Takes, check_range, run
 from bandstand.jobs.sections import appended
@@ -140,8 +140,7 @@ def _band(
         return roles, frozenset()
     if forms and all(form.roles is not None for form in forms):
         return tuple(role for role in ROLES if role in named), frozenset()
-    has_kit = genre != "classical" or "drums" in named  # left free, the model usually adds one
-    roles = tuple(role for role in ROLES if has_kit or role != "drums")
+    roles = tuple(role for role in ROLES if role in named or role not in left_out(genre))
     return roles, frozenset(roles) - set(named)
 
 

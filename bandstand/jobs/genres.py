@@ -27,6 +27,11 @@ def harmony_roles(genre: str) -> tuple[str, str]:
     return ("guitar", "piano") if genre in _ON_GUITAR else ("piano", "guitar")
 
 
+def left_out(genre: str | None) -> tuple[str, ...]:
+    """The roles that an open band never has. Left free, the model usually gives a classical one a drum kit."""
+    return ("drums",) if genre == "classical" else ()
+
+
 def dispensable(genre: str) -> frozenset[str]:
     """The roles that an open band may do without."""
     return frozenset({"strings", harmony_roles(genre)[1], *["drums"] * (genre in _DRUMLESS)})

@@ -9,7 +9,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from bandstand.transcription.network import forward
 from bandstand.transcription.pitches import Pitches
-from bandstand.transcription.spectrum import KEYS, Spectrum, by_pitch_class, log_level
+from bandstand.transcription.spectrum import Spectrum, by_pitch_class, log_level
 from tokenizer.analysis.network import Weights
 
 FOLD = 3  # frames in one row of the network
@@ -51,9 +51,10 @@ def rhythm_curves(pitches: Pitches, spectrum: Spectrum) -> np.ndarray:
     attacks = np.maximum(bands[2:] - maximum_filter1d(bands[:-2], 3, axis=1), 0)  # vibrato is no attack
     struck, sounding = np.maximum(pitches.struck - 0.25, 0), np.maximum(pitches.sounding - 0.15, 0)
     notes = [2 * np.add.reduceat(each, _REGISTERS, axis=1) ** 0.5 for each in (struck, sounding)]
+    is_sounding = sounding.any(axis=1)
     changes = [
-        3 * _changes(by_pitch_class(sounding, slice(keys)), frames) * sounding.any(axis=1)
-        for keys in (_BASS_KEYS, KEYS)
+        3 * _changes(classes, frames) * is_sounding
+        for classes in (by_pitch_class(sounding, slice(_BASS_KEYS)), by_pitch_class(sounding))
         for frames in _CHANGE_FRAMES
     ]
     return np.column_stack([levels, rises, 10 * attacks.mean(axis=1), *notes, *changes]).astype(np.float32)

@@ -24,7 +24,7 @@ from bandstand.transcription.pitches import hear_pitches
 from bandstand.transcription.recording import RATE, read_recording
 from bandstand.transcription.rhythm import Rhythm, hear_rhythm
 from bandstand.transcription.roles import one_at_a_time, split_roles
-from bandstand.transcription.spectrum import frame_count, measure
+from bandstand.transcription.spectrum import Spectrum, frame_count, measure
 from bandstand.transcription.tracks import with_tracks
 from bandstand.transcription.voice import lone_voice
 from bandstand.transcription.voice_beats import voice_beats
@@ -64,8 +64,7 @@ def transcribe(
     spectrum = measure(samples)
     if is_noise(spectrum):
         raise BandstandError(_NO_NOTES)
-    patches = Patches(hear_pitches(samples), spectrum)
-    parts, rhythm = _hear(samples, patches)
+    parts, rhythm, with_harmony = _hear(samples, spectrum)
     pitched = np.concatenate([notes for role, notes in parts.items() if role != "drums"])
     onsets = np.concatenate([notes["start"] for notes in parts.values()])
     finder = partial(find_beats, rhythm.beats) if rhythm else partial(voice_beats, pitched, frame_count(samples))
@@ -77,23 +76,29 @@ def transcribe(
     song = empty_song(beats, downbeats, signature, max(onsets.max(), pitched["end"].max() - _RINGING_SECONDS))
     song = find_timing(with_tracks(replace(song, genre=genre), parts))
     # The rest of the analysis. The roles are known.
-    song = find_form(with_chords(song, patches) if rhythm else find_chords(song))
+    song = find_form(with_harmony(song))
     return Song.of(replace(song, notices=(_notice(song, signature), *song.notices)))
 
 
-def _hear(samples: np.ndarray, patches: Patches) -> tuple[dict[str, np.ndarray], Rhythm | None]:
-    """Each role's events, and the rhythm unless a lone voice is heard."""
-    pitches, spectrum = patches.pitches, patches.spectrum
-    voice = lone_voice(samples, pitches)
-    notes = find_notes(patches, shipped("notes", PACKAGE)) if voice is None else voice
+def _hear(
+    samples: np.ndarray, spectrum: Spectrum
+) -> tuple[dict[str, np.ndarray], Rhythm | None, Callable[[base.Song], base.Song]]:
+    """Each role's events, the rhythm unless a lone voice is heard, and what finds the chords once there are bars."""
+    pitches = hear_pitches(samples)
+    if (voice := lone_voice(samples, pitches)) is not None:
+        return {"melody": one_at_a_time(_enough(voice))}, None, find_chords
+    patches = Patches(pitches, spectrum)
+    roles = split_roles(_enough(find_notes(patches, shipped("notes", PACKAGE))))
+    rhythm = hear_rhythm(pitches, spectrum, shipped("rhythm", PACKAGE))
+    return {**roles, "drums": find_drums(rhythm.drums, spectrum)}, rhythm, partial(with_chords, patches=patches)
+
+
+def _enough(notes: np.ndarray) -> np.ndarray:
     if len(notes) < _FEWEST_NOTES:
         raise BandstandError(
             f"Fewer than {_FEWEST_NOTES} notes can be heard in this recording, too few to have a beat."
         )
-    if voice is not None:
-        return {"melody": one_at_a_time(voice)}, None
-    rhythm = hear_rhythm(pitches, spectrum, shipped("rhythm", PACKAGE))
-    return {**split_roles(notes), "drums": find_drums(rhythm.drums, spectrum)}, rhythm
+    return notes
 
 
 def _beats(
