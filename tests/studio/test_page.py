@@ -344,6 +344,21 @@ def test_a_recording_is_transcribed_corrected_and_covered(page, tmp_path):
     assert covered.settings["job"] == "cover" and same == [True, False, False, False]
 
 
+def test_a_slow_upload_does_not_displace_a_later_choice(page, tune):
+    form, held = tab(page, "Cover"), []
+    page.route("**/songs?*", lambda route: held.append(route))
+    form.locator("[type=file]").set_input_files(tune)
+    expect(form.get_by_text("Listening to it")).to_be_visible()
+    button(form, "Garage rock").click()
+    expect(page.locator("#result")).to_contain_text("Garage rock")
+    with page.expect_request_finished(lambda request: request == held[0].request):
+        held[0].continue_()
+    finish(page, form, "Cover")
+    expect(page.locator("#result")).to_contain_text("Garage rock")
+    expect(form.get_by_text("Listening to it")).to_be_hidden()
+    expect(form).not_to_contain_text("Keys</b>")
+
+
 def test_a_tune_hummed_into_the_microphone_gets_a_band(page, tmp_path):
     form = tab(page, "Cover")
     form.get_by_label("Count in").select_option("130")

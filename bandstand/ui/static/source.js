@@ -9,7 +9,7 @@ const LEAD_SECONDS = 0.3;
 const TEMPOS = [60, 70, 80, 90, 100, 110, 120, 130, 140, 160];
 
 export class SourcePicker {
-  #latest = null; // the upload whose answer is awaited
+  #latest = null; // the choice whose answer is awaited
   #recorder = null;
 
   /** `open` is given a title, a song, and its `recording`, if it has one, and whether that `isSung` just now. */
@@ -20,7 +20,7 @@ export class SourcePicker {
     form.ondragover = (event) => event.preventDefault();
     form.ondrop = (event) => event.dataTransfer.files.length && (event.preventDefault(), this.#choose(event.dataTransfer.files[0]));
     for (const name of choices.examples) {
-      const onclick = () => attempt(form, async () => open(name, await ask(`examples/${encodeURIComponent(name)}`, {})));
+      const onclick = () => attempt(form, () => this.#example(name));
       this.examples.append(make("button", { type: "button", onclick }, name));
     }
     meter.append(...options(choices.meters));
@@ -76,13 +76,27 @@ export class SourcePicker {
     await this.#upload(file, bpm ? { bpm, meter: "4/4", downbeat: (beat / 2 + late).toFixed(2) } : {}, true);
   }
 
+  async #example(name) {
+    const song = await this.#unlessReplaced(ask(`examples/${encodeURIComponent(name)}`, {}), false);
+    if (song) this.open(name, song);
+  }
+
   async #upload(file, corrections = {}, isSung = false) {
-    const asked = (this.#latest = {});
-    this.listening.hidden = false;
     // One byte past the limit is enough for the server to refuse it in its own words.
     const opening = ask(`songs?${new URLSearchParams(corrections)}`, file.slice(0, this.choices.upload_bytes + 1));
-    const song = await opening.finally(() => (this.listening.hidden ||= asked === this.#latest));
+    const song = await this.#unlessReplaced(opening, true);
+    if (!song) return;
     const recording = song.is_recording ? { file, corrections } : null;
-    if (asked === this.#latest) this.open(file.name.replace(/\.[^.]*$/, ""), song, { recording, isSung });
+    this.open(file.name.replace(/\.[^.]*$/, ""), song, { recording, isSung });
+  }
+
+  /** The song that is `opening`, or its refusal. Neither matters once another song has been chosen. */
+  async #unlessReplaced(opening, isSlow) {
+    this.#latest = opening;
+    this.listening.hidden = !isSlow;
+    await Promise.allSettled([opening]);
+    if (opening !== this.#latest) return null;
+    this.listening.hidden = true;
+    return opening;
   }
 }
