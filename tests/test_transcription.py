@@ -22,13 +22,14 @@ from bandstand.training import fit_hearing, packed
 from bandstand.training.prepare import prepare
 from bandstand.training.renders import render
 from bandstand.transcription import extra
-from bandstand.transcription.beats import find_beats
+from bandstand.transcription.beats import find_beats, proposed_pulses
 from bandstand.transcription.clock import empty_song, ticks_at
 from bandstand.transcription.network import PACKAGE
 from bandstand.transcription.notes import find_notes
 from bandstand.transcription.patches import Patches
 from bandstand.transcription.recording import read_recording
-from bandstand.transcription.rhythm import hear_rhythm
+from bandstand.transcription.rhythm import hear_rhythm, rhythm_curves
+from bandstand.transcription.spectrum import FRAME_RATE
 from tokenizer.analysis import network
 from tokenizer.names import METERS, parse_meter
 from tokenizer.theory import GENRES, Meter
@@ -97,6 +98,22 @@ def test_a_change_of_tempo_is_followed():
     heard = bandstand.transcribe(saved(np.concatenate([first, second]), 48_000))
     assert [round(heard.bars[bar].bpm) for bar in (3, 12)] == [112, 126]
     assert heard.seconds(heard.bar_ticks[12]) == pytest.approx(32 * BEAT + 16 * 60 / 126, abs=0.03)
+
+
+@pytest.mark.parametrize("bpm", [72, 172])
+def test_a_slow_or_a_fast_band_is_not_heard_at_double_or_half_its_tempo(bpm):
+    assert round(bandstand.transcribe(saved(sounds.band(bpm)[1], 48_000)).bpm) == bpm
+
+
+@given(st.floats(70, 180), st.floats(0, 1))
+def test_a_click_keeps_the_beat_through_a_passage_of_off_beats(bpm, phase):
+    beats = (np.arange(120) + phase) * 60 * FRAME_RATE / bpm
+    accents = beats + np.isin(np.arange(120), range(40, 72)) * 30 * FRAME_RATE / bpm
+    odds = np.full(int(beats[-1]) + 10, -6.0)
+    odds[np.rint(accents).astype(int)] = 3
+    ((followed, click),) = proposed_pulses(odds, bpm)
+    errors = [np.abs(beats[1:, None] - found).min(axis=1).max() / FRAME_RATE for found in (followed, click)]
+    assert errors[0] > 0.1 and errors[1] < 0.025
 
 
 def test_a_waltz_is_heard_in_three():
@@ -221,22 +238,24 @@ def test_the_networks_learn_a_song_from_its_render(tmp_path, monkeypatch):
     song, shipped = sounds.band()[0], {}
     song.save(tmp_path / "song.mid")
     (font := tmp_path / "font.sf2").symlink_to(small_font())
-    monkeypatch.setattr(fit_hearing, "STEPS", {"notes": 200, "held": 10, "rhythm": 120, "chords": 20})
+    monkeypatch.setattr(fit_hearing, "STEPS", {"notes": 200, "held": 10, "rhythm": 120, "pulses": 20, "chords": 20})
     monkeypatch.setattr(fit_hearing, "_PATCHES", 256)
     monkeypatch.setattr(fit_hearing, "_CROPS", 1)
     monkeypatch.setattr(fit_hearing, "ship", lambda name, weights, _: shipped.update({name: weights}))
     assert main(["fit", "hearing", "--data", str(tmp_path), "--fonts", str(small_font())]) != 0 and not shipped
     assert main(["fit", "hearing", "--data", str(tmp_path), "--fonts", str(font)]) == 0
     bundled = {name: network.shipped(name, PACKAGE) for name in shipped}
-    assert shapes(shipped) == shapes(bundled) and len(shipped) == 4
+    assert shapes(shipped) == shapes(bundled) and len(shipped) == 5
 
     heard = render(song, [FluidSynth(font)], np.random.default_rng(0))
     notes = find_notes(Patches(heard.pitches, heard.spectrum), shipped["notes"])
     tune = notes[notes["melody"] > 0]
     found = np.abs(tune["start"][:, None] - heard.seconds(song.tracks[0].notes["tick"])) < 0.05
     assert (found & (tune["pitch"][:, None] == song.tracks[0].notes["pitch"])).any(axis=0).mean() > 0.8
-    beats = find_beats(hear_rhythm(heard.pitches, heard.spectrum, shipped["rhythm"]).beats)
+    rhythm = hear_rhythm(rhythm_curves(heard.pitches, heard.spectrum), shipped["rhythm"])
+    beats = find_beats(rhythm, shipped["pulses"])
     assert np.median(np.abs((beats - heard.offset + BEAT / 2) % BEAT - BEAT / 2)) < 0.03
+    assert np.median(np.diff(beats)) == pytest.approx(BEAT, abs=0.02)
 
 
 def shapes(networks):

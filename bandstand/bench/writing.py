@@ -17,6 +17,7 @@ from bandstand.jobs.parts import Parts
 from bandstand.models import engine_for
 
 _SEEDS = (1, 2, 3, 4)
+_ROUNDS = 5  # of four takes: with both cores busy, one timing can be off by a fifth
 _RETAKEN = ("21-24", "49-52", "77-80")
 
 
@@ -66,15 +67,22 @@ def _scaling(models: Models) -> list[Row]:
         seconds, song = timed(lambda: models.compose(bars, seed, progress=watch))
         return seconds, note_count(song)
 
+    def in_turn() -> tuple[float, float]:
+        seconds, notes = zip(*(composed(32, seed) for seed in _SEEDS), strict=True)
+        return fmean(seconds), fmean(notes)
+
     models.warm_up()
-    one, notes = map(fmean, zip(*(composed(32, seed) for seed in _SEEDS), strict=True))
+    one, notes = in_turn()
     short_bytes = max(resident)
     long, long_notes = composed(320, _SEEDS[0])
-    four, _ = timed(lambda: models.compose(32, _SEEDS[0], takes=len(_SEEDS)))
+    together = partial(models.compose, 32, _SEEDS[0], takes=len(_SEEDS))
+    each, four = map(fmean, zip(*((in_turn()[0], timed(together)[0]) for _ in range(_ROUNDS)), strict=True))
     alone = f"{one:.2f} s: 32 bars, {notes:,.0f} notes"
     long_memory, short_memory = (f"{size / 1e6:.0f} MB" for size in (max(resident), short_bytes))
     return [
-        at_most("Four takes of 32 bars", f"{four:.2f} s", f"{one:.2f} s: the mean of the four alone", four / one, 2.5),
+        at_most(
+            "Four takes of 32 bars", f"{four:.2f} s", f"{each:.2f} s: the mean of the four alone", four / each, 2.5
+        ),
         at_most("320 bars, time", f"{long:.1f} s, {long_notes:,} notes", alone, long / one, 11),
         at_most("320 bars, resident memory", long_memory, f"{short_memory}: 32 bars", max(resident) / short_bytes, 1.5),
     ]

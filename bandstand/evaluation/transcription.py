@@ -43,7 +43,7 @@ _TARGETS = {
 
 def evaluate(trial: Trial) -> list[Row]:
     check_installed()
-    synth, songs = synth_for(small_font()), trial.real.first(trial.count(40, 3))
+    synth, songs = synth_for(small_font()), trial.real.first(trial.count(100, 3))
     free, told, alone = [], [], []
     for song in songs:
         free.append(scores(song, _heard(sound := rendered(song, synth))))

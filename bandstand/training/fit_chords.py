@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional
 from tqdm import trange
 
@@ -30,6 +31,7 @@ CROP_BEATS = 64
 CROPS = 8
 EDGE_BEATS = 3  # at each end of a crop, which hear the next crop and so are not scored
 UNKNOWN = -100  # the target that cross_entropy ignores
+_ODDS_WEIGHT = 4.0
 _INDEX = {chord: index for index, chord in enumerate(CHORDS)}
 _THIRDS = np.array([chord.pitch_classes[1] if chord.quality in ("maj", "min") else -1 for chord in CHORDS])
 
@@ -43,6 +45,7 @@ class Example:
     chords: np.ndarray
     basses: np.ndarray
     heard: np.ndarray | None = None  # the further voices of a recording
+    odds: np.ndarray | None = None  # a teacher's for every chord, which say more than its choice does
 
 
 def example(song: Song, chords: Sequence[Chord | None]) -> Example:
@@ -74,22 +77,21 @@ def train(
     for _ in trange(steps, desc="Fitting chords", disable=None):
         drawn = [sources[index][0] for index in rng.choice(len(sources), CROPS, p=[share for _, share in sources])]
         crops = [_crop(examples[rng.integers(len(examples))], rng) for examples in drawn]
-        notes, place, chords, basses = (torch.from_numpy(np.concatenate(part)) for part in zip(*crops, strict=True))
+        notes, place, *targets = (torch.from_numpy(np.concatenate(part)) for part in zip(*crops, strict=True))
         optimizer.zero_grad()
-        _loss(*forward(weights, notes, place, torch), chords, basses).backward()
+        _loss(*forward(weights, notes, place, torch), *targets).backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
         optimizer.step()
         schedule.step()
     return {name: tensor.detach().numpy() for name, tensor in weights.items()}
 
 
-def _loss(
-    chord: torch.Tensor, bass: torch.Tensor, change: torch.Tensor, chords: torch.Tensor, basses: torch.Tensor
-) -> torch.Tensor:
+def _loss(chord: Tensor, bass: Tensor, change: Tensor, chords: Tensor, basses: Tensor, odds: Tensor) -> Tensor:
     known = (chords >= 0) & (chords.roll(1) >= 0)
     changed = (chords != chords.roll(1)).float()
     return (
         functional.cross_entropy(chord, chords)
+        + _ODDS_WEIGHT * functional.cross_entropy(chord[chords >= 0], odds[chords >= 0])
         + 0.3 * functional.cross_entropy(bass, basses)
         + 0.5 * functional.binary_cross_entropy_with_logits(change[known], changed[known])
     )
@@ -106,7 +108,8 @@ def _crop(song: Example, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     beats = (rng.integers(len(chroma)) + np.arange(CROP_BEATS)) % len(chroma)
     targets = targets[:, beats]
     targets[:, :EDGE_BEATS] = targets[:, -EDGE_BEATS:] = UNKNOWN
-    return notes[beats], place[beats], *targets
+    odds = np.zeros((CROP_BEATS, len(CHORDS)), np.float32) if song.odds is None else song.odds[beats]
+    return notes[beats], place[beats], *targets, odds
 
 
 def _leave_out_thirds(chroma: np.ndarray, chords: np.ndarray, rng: np.random.Generator) -> None:

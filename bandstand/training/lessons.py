@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
+from scipy.signal import find_peaks
+from scipy.special import softmax
 
 from bandstand.training import fit_chords
 from bandstand.training.renders import Render
 from bandstand.transcription import notes, rhythm
+from bandstand.transcription.beats import proposed_pulses
 from bandstand.transcription.chords import HELD_FRAMES, heard_chroma, maybe_held
 from bandstand.transcription.patches import Patches
 from bandstand.transcription.pitches import onset_seconds
+from bandstand.transcription.pulses import pulse_rows
 from bandstand.transcription.roles import split_roles
 from bandstand.transcription.spectrum import FRAME_RATE, LOWEST_KEY
 from bandstand.transcription.tracks import with_tracks
-from tokenizer.analysis.chroma import LONGEST_PEDAL_BEATS, pedal_ends, pitched_tracks
+from tokenizer.analysis.chords import played_scores
+from tokenizer.analysis.chroma import LONGEST_PEDAL_BEATS, beat_chroma, pedal_ends, pitched_tracks
 from tokenizer.analysis.network import Weights
 from tokenizer.analysis.timing import beat_grid
 
@@ -26,6 +32,7 @@ _COLUMNS = {"melody": 1, "bass": 2}  # of the targets
 _HELD_PATCHES, _SHORTEST_FRAMES = 700, 8
 _WEAK_STROKE, _WEAK_SHARE = 0.33, 0.4
 _BEAT_FRAMES, _HIT_FRAMES = 2.2, 1.2  # the spread of a target
+_FEWEST_BEATS, _NEAR_FRAMES, _WRONG_PULSE = 8, 6, 0.8
 
 
 def note_lesson(render: Render, rng: np.random.Generator) -> Lesson:
@@ -75,6 +82,21 @@ def rhythm_lesson(render: Render) -> Lesson:
     return curves.astype(np.float16), np.column_stack([*pulses, *drums]).astype(np.float16)
 
 
+def pulse_lessons(lesson: Lesson, rhythm_weights: Weights) -> Iterator[Lesson]:
+    """From a rhythm lesson: its true pulse and the wrong ones that are proposed, with whether each beat is right."""
+    curves, targets = (part.astype(np.float32) for part in lesson)
+    true = find_peaks(targets[:, 0], 0.5)[0]
+    if len(true) < _FEWEST_BEATS:
+        return
+    heard = rhythm.hear_rhythm(curves, rhythm_weights)
+    for beats in (true, *(followed for followed, _ in proposed_pulses(heard.beats))):
+        is_inside = (beats >= true[0] - _NEAR_FRAMES) & (beats <= true[-1] + _NEAR_FRAMES)
+        steps = np.gradient(np.interp(beats, true, np.arange(len(true))))  # in true beats
+        is_right = (np.abs(beats[:, None] - true).min(axis=1) <= _NEAR_FRAMES) & (np.abs(steps - 1) < 0.25)
+        if is_inside.sum() > 3 and (beats is true or is_right[is_inside].mean() < _WRONG_PULSE):
+            yield pulse_rows(heard, beats)[is_inside].astype(np.float16), is_right[is_inside, None].astype(np.float16)
+
+
 def chord_lesson(render: Render, note_weights: Weights, held_weights: Weights) -> fit_chords.Example:
     """The notes that are heard, on the song's own bars and under its own chords."""
     song, patches = render.song, _patches(render)
@@ -86,7 +108,8 @@ def chord_lesson(render: Render, note_weights: Weights, held_weights: Weights) -
     chords = [chord for bar in song.bars for chord in bar.chords]
     known = [chord if seconds >= 0 else None for chord, seconds in zip(chords, beats, strict=False)]
     example = fit_chords.example(with_tracks(song, split_roles(heard)), known)
-    return replace(example, heard=heard_chroma(beats, patches, held_weights))
+    odds = softmax(played_scores(song, beat_chroma(song)).chords, axis=1).astype(np.float32)
+    return replace(example, heard=heard_chroma(beats, patches, held_weights), odds=odds)
 
 
 def _patches(render: Render) -> Patches:

@@ -10,20 +10,25 @@ from bandstand.transcription.network import PACKAGE
 from bandstand.transcription.patches import Patches
 from bandstand.transcription.pitches import Pitches
 from bandstand.transcription.spectrum import FRAME_RATE, KEYS, by_pitch_class
-from tokenizer.analysis.chords import find_chords
+from tokenizer.analysis.chords import network_scores, with_best_chords
+from tokenizer.analysis.chroma import beat_chroma
 from tokenizer.analysis.network import Weights, shipped
 from tokenizer.analysis.timing import beat_grid
 from tokenizer.song import Song
 
 HELD_FRAMES = 14  # between the moments at which the held-key network is asked
 _LEAST_SOUNDING = 0.135
+_CHANGE_COST_SHARE = 0.5
 _REGISTERS = (slice(7, 27), slice(27, 39), slice(39, 51), slice(51, 75))  # of keys
 _LOW, _HIGH = slice(34), slice(34, KEYS)
 
 
 def with_chords(song: Song, patches: Patches) -> Song:
+    """Without the analysis's rules, which would trust notes that may be misheard. The network learned their effect."""
+    chroma = beat_chroma(song)
     heard = heard_chroma(song.seconds(beat_grid(song)[0]), patches, shipped("held", PACKAGE))
-    return find_chords(song, shipped("chords", PACKAGE), heard)
+    scores = network_scores(song, chroma, shipped("chords", PACKAGE), heard)
+    return with_best_chords(song, chroma, scores._replace(change_costs=_CHANGE_COST_SHARE * scores.change_costs))
 
 
 def maybe_held(pitches: Pitches) -> tuple[np.ndarray, np.ndarray]:

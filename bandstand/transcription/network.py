@@ -1,4 +1,4 @@
-"""The residual network behind notes, held keys and rhythm, in arithmetic that numpy and torch share."""
+"""The residual network behind notes, held keys, rhythm and pulses, in arithmetic that numpy and torch share."""
 
 from __future__ import annotations
 

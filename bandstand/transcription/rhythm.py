@@ -26,21 +26,22 @@ DRUMS = {
 _REGISTERS = (0, 16, 22, 28, 35, 42, 49, 56)  # the first key of each
 _BASS_KEYS = 30
 _CHANGE_FRAMES = (8, 20, 45)  # either side of a change of harmony
+_NOTE_CURVES = 1 + 2 * len(_REGISTERS) + 2 * len(_CHANGE_FRAMES)  # the last ones, from the attacks on
 
 
 class Rhythm(NamedTuple):
-    """Log odds, frame by frame."""
+    """Log odds, frame by frame, and the curves of notes and harmony among those that they were heard from."""
 
     beats: np.ndarray
     downbeats: np.ndarray
     drums: np.ndarray  # (frames, DRUMS)
+    notes: np.ndarray
 
 
-def hear_rhythm(pitches: Pitches, spectrum: Spectrum, weights: Weights) -> Rhythm:
-    curves = rhythm_curves(pitches, spectrum)
+def hear_rhythm(curves: np.ndarray, weights: Weights) -> Rhythm:
     rows = np.pad(curves, ((0, FOLD * sum(DILATIONS) + -len(curves) % FOLD), (0, 0)))  # silence parts the two ends
     odds = forward(weights, rows.reshape(len(rows) // FOLD, -1), DILATIONS).reshape(len(rows), -1)[: len(curves)]
-    return Rhythm(odds[:, 0], odds[:, 1], odds[:, 2:])
+    return Rhythm(odds[:, 0], odds[:, 1], odds[:, 2:], curves[:, -_NOTE_CURVES:])
 
 
 def rhythm_curves(pitches: Pitches, spectrum: Spectrum) -> np.ndarray:

@@ -12,9 +12,8 @@ from tokenizer.analysis.viterbi import steady_path
 
 _BPMS = np.geomspace(7.5, 1920, 769)
 _PERIODS = 60 * FRAME_RATE / _BPMS  # in frames
-_SLOWEST, _FASTEST = 52, 215  # unless the user says otherwise
+SLOWEST, _FASTEST = 52, 215  # unless the user says otherwise
 _WINDOW_FRAMES, _STEP_FRAMES = 768, 86
-_USUAL_BPM = 110
 _MOST_TEMPOS = 6
 _TEMPO_CHANGE_COST = 0.5
 
@@ -32,17 +31,12 @@ def tempogram(accents: np.ndarray) -> np.ndarray:
 
 def likely_tempos(tempogram: np.ndarray) -> list[float]:
     """The strongest tempos, and the half and double of the very strongest."""
-    strength = gaussian_filter1d(np.maximum(tempogram, 0).mean(axis=0), 1) * ((_BPMS >= _SLOWEST) & (_BPMS <= _FASTEST))
+    strength = gaussian_filter1d(np.maximum(tempogram, 0).mean(axis=0), 1) * ((_BPMS >= SLOWEST) & (_BPMS <= _FASTEST))
     found = find_peaks(strength, distance=16)[0]
     strongest = _BPMS[found[np.argsort(-strength[found])][:_MOST_TEMPOS]].tolist() or [120.0]
     others = (strongest[0] * factor for factor in (0.5, 2))
     is_new = lambda bpm: all(abs(np.log(bpm / known)) > 0.05 for known in strongest)  # noqa: E731
-    return [*strongest, *(bpm for bpm in others if _SLOWEST <= bpm <= _FASTEST and is_new(bpm))]
-
-
-def tempo_oddness(beat_seconds: float) -> float:
-    """The square of its distance from the usual tempo, in octaves."""
-    return float(np.log2(60 / beat_seconds / _USUAL_BPM) ** 2)
+    return [*strongest, *(bpm for bpm in others if SLOWEST <= bpm <= _FASTEST and is_new(bpm))]
 
 
 def follow(accents: np.ndarray, tempogram: np.ndarray, bpm: float, tightness: float, drift: float) -> np.ndarray:

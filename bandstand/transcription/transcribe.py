@@ -22,7 +22,7 @@ from bandstand.transcription.notes import find_notes, is_noise
 from bandstand.transcription.patches import Patches
 from bandstand.transcription.pitches import hear_pitches
 from bandstand.transcription.recording import RATE, read_recording
-from bandstand.transcription.rhythm import Rhythm, hear_rhythm
+from bandstand.transcription.rhythm import Rhythm, hear_rhythm, rhythm_curves
 from bandstand.transcription.roles import one_at_a_time, split_roles
 from bandstand.transcription.spectrum import Spectrum, frame_count, measure
 from bandstand.transcription.tracks import with_tracks
@@ -67,7 +67,10 @@ def transcribe(
     parts, rhythm, with_harmony = _hear(samples, spectrum)
     pitched = np.concatenate([notes for role, notes in parts.items() if role != "drums"])
     onsets = np.concatenate([notes["start"] for notes in parts.values()])
-    finder = partial(find_beats, rhythm.beats) if rhythm else partial(voice_beats, pitched, frame_count(samples))
+    if rhythm:
+        finder = partial(find_beats, rhythm, shipped("pulses", PACKAGE))
+    else:
+        finder = partial(voice_beats, pitched, frame_count(samples))
     beats = _beats(finder, onsets, bpm, signature or Meter(), downbeat)
     known = None if downbeat is None else int(np.abs(beats - downbeat).argmin())
     odds = band_odds(beats, rhythm.downbeats) if rhythm else tune_odds(beats, pitched)
@@ -89,7 +92,7 @@ def _hear(
         return {"melody": one_at_a_time(_enough(voice))}, None, find_chords
     patches = Patches(pitches, spectrum)
     roles = split_roles(_enough(find_notes(patches, shipped("notes", PACKAGE))))
-    rhythm = hear_rhythm(pitches, spectrum, shipped("rhythm", PACKAGE))
+    rhythm = hear_rhythm(rhythm_curves(pitches, spectrum), shipped("rhythm", PACKAGE))
     return {**roles, "drums": find_drums(rhythm.drums, spectrum)}, rhythm, partial(with_chords, patches=patches)
 
 

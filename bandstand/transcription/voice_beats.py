@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from bandstand.transcription.spectrum import FRAME_RATE
-from bandstand.transcription.tracking import follow, likely_tempos, scaled, tempo_oddness, tempogram
+from bandstand.transcription.tracking import follow, likely_tempos, scaled, tempogram
 
 _TIGHTNESS, _DRIFT = 300, 1.1
 _PLACES = np.array([0, 1 / 4, 1 / 2, 3 / 4, 1 / 3, 2 / 3])  # in a beat
@@ -15,6 +15,7 @@ _QUICK, _SLOW, _SWUNG = np.array(
     [[0.25, 0.2, 0.27, 0.28, 0, 0], [0.5, 0.06, 0.36, 0.08, 0, 0], [0.55, 0, 0, 0, 0.1, 0.35]]
 )
 _QUICK_BEATS = 0.37
+_USUAL_BPM = 110
 _SPREAD_SECONDS = 0.03
 
 
@@ -44,4 +45,4 @@ def _fit(notes: np.ndarray, beats: np.ndarray) -> float:
     feels = np.where(is_quick[:, None], _QUICK, _SLOW), _SWUNG
     likelihood = max(np.log((densities * shares).sum(axis=1) + 0.08).sum() for shares in feels)
     starts_on_beat = abs(errors[0, 0]) < 1.6
-    return float(likelihood / len(notes) ** 0.5 + 0.4 * starts_on_beat - 6 * tempo_oddness(period))
+    return float(likelihood / len(notes) ** 0.5 + 0.4 * starts_on_beat - 6 * np.log2(60 / period / _USUAL_BPM) ** 2)

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,19 +44,47 @@ BASS_CHANGE_COST = 5.0
 ROOT_BONUS = 0.4  # against a slash bass
 
 
-def find_chords(song: Song, weights: Weights | None = None, heard: np.ndarray | None = None) -> Song:
-    """The song with each bar's `chords` set. Its roles must be known.
+class Scores(NamedTuple):
+    """For each beat, in nats."""
 
-    `weights` replace the shipped network's. `heard` has more voices of chroma, for weights that were fitted with them.
-    """
-    chroma, (_, first_beats) = beat_chroma(song), beat_grid(song)
-    spans = [slice(start, end) for start, end in pairwise(first_beats.tolist())]
-    inputs = network_inputs(chroma, first_beats, heard)
-    chord_scores, bass_scores, costs = _scores(chroma, *inputs, weights or shipped("chords"))
+    chords: np.ndarray
+    basses: np.ndarray
+    change_costs: np.ndarray
+
+
+def find_chords(song: Song, weights: Weights | None = None) -> Song:
+    """The song with each bar's `chords` set. Its roles must be known. `weights` replace the shipped network's."""
+    chroma = beat_chroma(song)
+    return with_best_chords(song, chroma, played_scores(song, chroma, weights))
+
+
+def network_scores(song: Song, chroma: np.ndarray, weights: Weights, heard: np.ndarray | None = None) -> Scores:
+    """`heard` has more voices of chroma, for weights that were fitted with them."""
+    notes, place = network_inputs(chroma, beat_grid(song)[1], heard)
+    padded = np.pad(notes, ((0, REACH), (0, 0), (0, 0))), np.pad(place, ((0, REACH), (0, 0)))
+    chord, bass, change = (logits[:-REACH] for logits in forward(weights, *padded))
+    return Scores(chord, bass, CHANGE_COST + DOUBT_COST * np.logaddexp(0, -change))
+
+
+def played_scores(song: Song, chroma: np.ndarray, weights: Weights | None = None) -> Scores:
+    """The network's scores, held by rules to the notes that are played."""
+    chord, bass, costs = network_scores(song, chroma, weights or shipped("chords"))
+    is_spelled = _spelled(chroma)
+    odds = np.exp(np.maximum(chord - chord.max(1, keepdims=True), -20))
+    odds = _with_usual_thirds(odds / odds.sum(1, keepdims=True), chroma, is_spelled)
+    kin_odds = (odds.reshape(-1, len(QUALITIES)) @ KIN).reshape(odds.shape)
+    scores = SEVENTH_WEIGHT * np.log(odds) + (1 - SEVENTH_WEIGHT) * np.log(kin_odds)
+    doubts = ~IS_PLAIN * (np.where(IS_RARE, RARE_COST, SEVENTH_COST) + UNHEARD_COST * _lacks_a_tone(chroma))
+    return Scores(scores + np.where(is_spelled, SPELLED_BONUS, -doubts), bass, costs)
+
+
+def with_best_chords(song: Song, chroma: np.ndarray, scores: Scores) -> Song:
+    chord_scores, bass_scores, costs = scores
+    spans = [slice(start, end) for start, end in pairwise(beat_grid(song)[1].tolist())]
     twins = _twins(chroma, spans)
 
     chords = _agree(steady_path(chord_scores, costs), twins)
-    bass_scores[np.arange(len(chords)), ROOTS[chords]] += ROOT_BONUS
+    bass_scores = bass_scores + ROOT_BONUS * (ROOTS[chords, None] == np.arange(12)).astype(bass_scores.dtype)
     basses = steady_path(bass_scores, BASS_CHANGE_COST * (np.diff(chords, prepend=-1) == 0))
     named = _agree(12 * chords + basses, twins).tolist()
     names = {code: _with_bass(CHORDS[code // 12], code % 12) for code in set(named)}
@@ -65,20 +94,6 @@ def find_chords(song: Song, weights: Weights | None = None, heard: np.ndarray | 
         beats[beat] = NO_CHORD
     bars = (replace(bar, chords=tuple(beats[span])) for bar, span in zip(song.bars, spans, strict=True))
     return replace(song, bars=tuple(bars))
-
-
-def _scores(chroma: np.ndarray, notes: np.ndarray, place: np.ndarray, weights: Weights) -> tuple[np.ndarray, ...]:
-    """For each beat: the scores of the chords, the scores of the basses, and the cost of a change of chord."""
-    padded = np.pad(notes, ((0, REACH), (0, 0), (0, 0))), np.pad(place, ((0, REACH), (0, 0)))
-    chord, bass, change = (logits[:-REACH] for logits in forward(weights, *padded))
-    is_spelled = _spelled(chroma)
-    odds = np.exp(np.maximum(chord - chord.max(1, keepdims=True), -20))
-    odds = _with_usual_thirds(odds / odds.sum(1, keepdims=True), chroma, is_spelled)
-    kin_odds = (odds.reshape(-1, len(QUALITIES)) @ KIN).reshape(odds.shape)
-    scores = SEVENTH_WEIGHT * np.log(odds) + (1 - SEVENTH_WEIGHT) * np.log(kin_odds)
-    doubts = ~IS_PLAIN * (np.where(IS_RARE, RARE_COST, SEVENTH_COST) + UNHEARD_COST * _lacks_a_tone(chroma))
-    costs = CHANGE_COST + DOUBT_COST * np.logaddexp(0, -change)
-    return scores + np.where(is_spelled, SPELLED_BONUS, -doubts), bass, costs
 
 
 def _spelled(chroma: np.ndarray) -> np.ndarray:
