@@ -22,14 +22,13 @@ from bandstand.training import fit_hearing, packed
 from bandstand.training.prepare import prepare
 from bandstand.training.renders import render
 from bandstand.transcription import extra
-from bandstand.transcription.beats import find_beats, proposed_pulses
+from bandstand.transcription.beats import find_beats
 from bandstand.transcription.clock import empty_song, ticks_at
 from bandstand.transcription.network import PACKAGE
 from bandstand.transcription.notes import find_notes
 from bandstand.transcription.patches import Patches
 from bandstand.transcription.recording import read_recording
 from bandstand.transcription.rhythm import hear_rhythm, rhythm_curves
-from bandstand.transcription.spectrum import FRAME_RATE
 from tokenizer.analysis import network
 from tokenizer.names import METERS, parse_meter
 from tokenizer.theory import GENRES, Meter
@@ -105,15 +104,11 @@ def test_a_slow_or_a_fast_band_is_not_heard_at_double_or_half_its_tempo(bpm):
     assert round(bandstand.transcribe(saved(sounds.band(bpm)[1], 48_000)).bpm) == bpm
 
 
-@given(st.floats(70, 180), st.floats(0, 1))
-def test_a_click_keeps_the_beat_through_a_passage_of_off_beats(bpm, phase):
-    beats = (np.arange(120) + phase) * 60 * FRAME_RATE / bpm
-    accents = beats + np.isin(np.arange(120), range(40, 72)) * 30 * FRAME_RATE / bpm
-    odds = np.full(int(beats[-1]) + 10, -6.0)
-    odds[np.rint(accents).astype(int)] = 3
-    ((followed, click),) = proposed_pulses(odds, bpm)
-    errors = [np.abs(beats[1:, None] - found).min(axis=1).max() / FRAME_RATE for found in (followed, click)]
-    assert errors[0] > 0.1 and errors[1] < 0.025
+def test_a_slowing_end_is_followed():
+    song = sounds.band(bars=32)[0]
+    slowing = [((116 + beat) * song.ticks_per_quarter, round(1e6 * BEAT * (1 + beat / 55))) for beat in range(12)]
+    song = replace(song, tempos=(*song.tempos, *slowing))
+    assert scores(song, bandstand.transcribe(song.to_bytes("wav")))["Beat F"] == 1
 
 
 def test_a_waltz_is_heard_in_three():

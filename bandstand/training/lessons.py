@@ -89,7 +89,7 @@ def pulse_lessons(lesson: Lesson, rhythm_weights: Weights) -> Iterator[Lesson]:
     if len(true) < _FEWEST_BEATS:
         return
     heard = rhythm.hear_rhythm(curves, rhythm_weights)
-    for beats in (true, *(followed for followed, _ in proposed_pulses(heard.beats))):
+    for beats in (true, *proposed_pulses(heard.beats)):
         is_inside = (beats >= true[0] - _NEAR_FRAMES) & (beats <= true[-1] + _NEAR_FRAMES)
         steps = np.gradient(np.interp(beats, true, np.arange(len(true))))  # in true beats
         is_right = (np.abs(beats[:, None] - true).min(axis=1) <= _NEAR_FRAMES) & (np.abs(steps - 1) < 0.25)
