@@ -84,7 +84,8 @@ def with_best_chords(song: Song, chroma: np.ndarray, scores: Scores) -> Song:
     twins = _twins(chroma, spans)
 
     chords = _agree(steady_path(chord_scores, costs), twins)
-    bass_scores = bass_scores + ROOT_BONUS * (ROOTS[chords, None] == np.arange(12)).astype(bass_scores.dtype)
+    bass_scores = bass_scores.copy()
+    bass_scores[np.arange(len(chords)), ROOTS[chords]] += ROOT_BONUS
     basses = steady_path(bass_scores, BASS_CHANGE_COST * (np.diff(chords, prepend=-1) == 0))
     named = _agree(12 * chords + basses, twins).tolist()
     names = {code: _with_bass(CHORDS[code // 12], code % 12) for code in set(named)}
