@@ -75,16 +75,17 @@ def _scaling(models: Models) -> list[Row]:
     one, notes = in_turn()
     short_bytes = max(resident)
     long, long_notes = composed(320, _SEEDS[0])
+    long_bytes = max(resident)
     together = partial(models.compose, 32, _SEEDS[0], takes=len(_SEEDS))
     each, four = map(fmean, zip(*((in_turn()[0], timed(together)[0]) for _ in range(_ROUNDS)), strict=True))
     alone = f"{one:.2f} s: 32 bars, {notes:,.0f} notes"
-    long_memory, short_memory = (f"{size / 1e6:.0f} MB" for size in (max(resident), short_bytes))
+    long_memory, short_memory = (f"{size / 1e6:.0f} MB" for size in (long_bytes, short_bytes))
     return [
         at_most(
             "Four takes of 32 bars", f"{four:.2f} s", f"{each:.2f} s: the mean of the four alone", four / each, 2.5
         ),
         at_most("320 bars, time", f"{long:.1f} s, {long_notes:,} notes", alone, long / one, 11),
-        at_most("320 bars, resident memory", long_memory, f"{short_memory}: 32 bars", max(resident) / short_bytes, 1.5),
+        at_most("320 bars, resident memory", long_memory, f"{short_memory}: 32 bars", long_bytes / short_bytes, 1.5),
     ]
 
 
